@@ -1,0 +1,1 @@
+"""Sekisho, a mail gateway that stops misdirected mail."""

@@ -1,0 +1,1 @@
+"""The command line: thin commands that import their work only when run."""

@@ -1,0 +1,1 @@
+"""A made-up company that shows the whole job."""

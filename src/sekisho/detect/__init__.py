@@ -1,0 +1,1 @@
+"""Misdirection detection: signals, risk, policy, training and replay."""

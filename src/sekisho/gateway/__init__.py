@@ -1,0 +1,1 @@
+"""The way of a message: proxy, milter, relay, holds and notices."""

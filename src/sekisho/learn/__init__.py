@@ -1,0 +1,1 @@
+"""Learning algorithms on arrays. Nothing here does I/O."""

@@ -1,0 +1,1 @@
+"""Messages, attachments, archives, addresses and organizations."""

@@ -1,0 +1,1 @@
+"""Document review: find the evidence with the least reading."""

@@ -1,0 +1,1 @@
+"""Spam rules that a person can read."""

@@ -1,0 +1,1 @@
+"""Words, hashes and keywords."""

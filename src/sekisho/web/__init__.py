@@ -1,0 +1,1 @@
+"""The confirmation page, the admin console and the review page."""
