@@ -1,7 +1,9 @@
 """What the gateway decides for each recipient, and why."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any, Self
 
 
 class Action(StrEnum):
@@ -11,6 +13,9 @@ class Action(StrEnum):
     FLAG = "flag"
     HOLD = "hold"
     REJECT = "reject"
+
+
+SEVERITY = {action: rank for rank, action in enumerate(Action)}
 
 
 class Decider(StrEnum):
@@ -32,6 +37,11 @@ class Reason:
     def text(self, language: str) -> str:
         return self.ja if language == "ja" else self.en
 
+    def to_json(self, language: str | None = None) -> dict[str, str]:
+        if language is None:
+            return {"code": self.code, "en": self.en, "ja": self.ja}
+        return {"code": self.code, "text": self.text(language)}
+
 
 @dataclass(frozen=True, slots=True)
 class Assessment:
@@ -44,6 +54,19 @@ class Assessment:
 
 
 @dataclass(frozen=True, slots=True)
+class Finding:
+    """What one rule or check asks for. Of a recipient's findings, the strictest decides."""
+
+    action: Action
+    reasons: tuple[Reason, ...]
+    rule: str
+    decider: Decider = Decider.SENDER
+    delay_minutes: float = 0
+    approvers: tuple[str, ...] = ()  # in place of the sender's own
+    deputies: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class RecipientVerdict:
     address: str  # canonical
     organization: str
@@ -53,8 +76,48 @@ class RecipientVerdict:
     suggestion: str | None = None
     rule: str | None = None  # the policy rule that decided
     decider: Decider = Decider.SENDER
-    approvers: tuple[str, ...] = ()
+    approvers: tuple[str, ...] = ()  # all who may approve; when empty, only an administrator may
     delay_minutes: float = 0
+    deputies: tuple[str, ...] = ()  # those of `approvers` who are asked only later
+    follows: str | None = None  # the hold whose decision for this recipient is this one's too
+
+    def to_json(self, language: str | None = None) -> dict[str, Any]:
+        """With a language, the form that commands print; without, the form that `from_json` reads."""
+        fields: dict[str, Any] = {
+            "address": self.address,
+            "organization": self.organization,
+            "action": self.action.value,
+            "risk": float(self.risk),
+            "reasons": [reason.to_json(language) for reason in self.reasons],
+            "rule": self.rule,
+            "suggestion": self.suggestion,
+        }
+        if self.action is Action.HOLD:
+            fields |= {
+                "decider": self.decider.value,
+                "approvers": list(self.approvers),
+                "deputies": list(self.deputies),
+                "delay_minutes": self.delay_minutes,
+                "follows": self.follows,
+            }
+        return fields
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> Self:
+        return cls(
+            fields["address"],
+            fields["organization"],
+            Action(fields["action"]),
+            fields["risk"],
+            tuple(Reason(**reason) for reason in fields["reasons"]),
+            fields["suggestion"],
+            fields["rule"],
+            Decider(fields.get("decider", Decider.SENDER)),
+            tuple(fields.get("approvers", ())),
+            fields.get("delay_minutes", 0),
+            tuple(fields.get("deputies", ())),
+            fields.get("follows"),
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,4 +128,11 @@ class Verdict:
 
     @property
     def action(self) -> Action:
-        return max((r.action for r in self.recipients), key=list(Action).index, default=Action.DELIVER)
+        return max((r.action for r in self.recipients), key=SEVERITY.__getitem__, default=Action.DELIVER)
+
+    def to_json(self, language: str | None = None) -> dict[str, Any]:
+        return {"action": self.action.value, "recipients": [r.to_json(language) for r in self.recipients]}
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> Self:
+        return cls(tuple(RecipientVerdict.from_json(r) for r in fields["recipients"]))

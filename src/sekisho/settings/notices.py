@@ -1,0 +1,18 @@
+"""The mail that Sekisho itself sends."""
+
+from pydantic import Field
+
+from sekisho.settings.policy import Address
+from sekisho.settings.section import Section
+
+
+class NoticeSettings(Section):
+    enabled: bool = Field(True, description="Tell senders and approvers of holds. Reports are always sent.")
+    sender: Address | None = Field(None, description="The From address; by default the administrator's.")
+    reminder_hours: tuple[float, ...] = Field(
+        (4, 24, 72, 168), description="Remind those who must decide when a hold reaches each of these ages."
+    )
+    deputy_minutes: float = Field(60, ge=0, description="Ask the deputies when a hold has waited this long.")
+    hourly_limit: int = Field(
+        60, gt=0, description="Most notices sent to one address in an hour; the rest wait their turn."
+    )
