@@ -1,0 +1,4 @@
+from sekisho.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,86 @@
+"""The `sekisho` command. Only the module of the command that was asked for is imported."""
+
+import argparse
+import os
+import sys
+from collections.abc import Container, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sekisho.cli.context import Place, place
+from sekisho.cli.output import print_remark
+from sekisho.errors import SekishoError
+
+# Name: ("module:attribute" in sekisho.cli, the line in --help). The attribute is a function or a typer.Typer.
+COMMANDS = {
+    "init": ("init:init", "Create the home folder and a commented configuration."),
+}
+
+
+def build_app(loaded: Container[str]) -> typer.Typer:
+    """Commands that are not `loaded` are only listed."""
+    app = typer.Typer(
+        add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
+    )
+    app.callback()(_root)
+    for name, (target, summary) in COMMANDS.items():
+        module, attribute = target.split(":")
+        command = getattr(import_module(f"sekisho.cli.{module}"), attribute) if name in loaded else _root
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name, help=summary, short_help=summary, no_args_is_help=True)
+        else:
+            app.command(name, short_help=summary)(command)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Always ends by raising SystemExit."""
+    # Taken out first, so that they may stand before or after the command.
+    parser = argparse.ArgumentParser("sekisho", add_help=False, allow_abbrev=False)
+    parser.add_argument("--home", type=Path)
+    parser.add_argument("--config", type=Path)
+    options, rest = parser.parse_known_args(arguments)
+    place.set(Place(options.home, options.config))
+    previous_mask = os.umask(0o077)
+    try:
+        build_app(rest[:1])(rest, prog_name="sekisho")
+    except SekishoError as error:
+        print_remark(f"sekisho: {error}")
+        sys.exit(1)
+    except OSError as error:
+        print_remark(f"sekisho: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}")
+        sys.exit(1)
+    finally:
+        os.umask(previous_mask)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"sekisho {version('sekisho')}")
+        raise typer.Exit
+
+
+def _root(
+    home: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="The folder with all state. Default: SEKISHO_HOME, else the user's data folder.",
+        ),
+    ] = None,
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The settings. Default: sekisho.yaml in the home.")
+    ] = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """A mail gateway that learns from sent mail and stops misdirected mail.
+
+    --home and --config may stand before or after any command.
+    """

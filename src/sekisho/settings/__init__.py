@@ -1,0 +1,3 @@
+from sekisho.settings.schema import Settings
+
+__all__ = ["Settings"]

@@ -1,0 +1,70 @@
+"""Everything that sekisho.yaml may say."""
+
+from typing import Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from sekisho.settings.operation import AlertSettings, HoldSettings, RetentionSettings
+from sekisho.settings.section import Address, Domain, DomainOrAddress, Section
+
+
+class Settings(Section):
+    domains: tuple[Domain, ...] = Field(
+        min_length=1, description="Your own mail domains. Their subdomains are internal too."
+    )
+    language: Literal["en", "ja"] = Field("en", description="The language of reasons, notices and pages.")
+    mode: Literal["enforce", "monitor"] = Field(
+        "enforce", description="In monitor mode, what would have been held is recorded and delivered."
+    )
+    detector: Literal["combined", "cascade"] = Field(
+        "combined",
+        description="combined weighs content, history and context; cascade is the paper's rule, content alone.",
+    )
+    organizations: dict[str, tuple[DomainOrAddress, ...]] = Field(
+        {},
+        description="Domains and addresses that count as one organization, under a name of your choice.",
+        examples=[{"Alpha Group": ["alpha.example", "alpha-logistics.example", "alpha.ceo@gmail.com"]}],
+    )
+    consumer_domains: tuple[Domain, ...] = Field(
+        (),
+        description="Domains, beside the built-in ones, at which each address is an organization of its own.",
+        examples=[["mail.provider.example"]],
+    )
+    administrator: Address | None = Field(
+        None,
+        description="Who gets alerts, and holds with no sender to ask. By default, postmaster at the first domain.",
+        examples=["mail-admin@example.co.jp"],
+    )
+    database: str | None = Field(
+        None,
+        description="A PostgreSQL URL, for several gateways that share one site. "
+        "By default, SQLite in the home folder.",
+        examples=["postgresql://sekisho@db.example.co.jp/sekisho"],
+    )
+    holds: HoldSettings = Field(default_factory=HoldSettings, description="How holds wait.")
+    retention: RetentionSettings = Field(default_factory=RetentionSettings, description="What is kept.")
+    alerts: AlertSettings = Field(default_factory=AlertSettings, description="When a surge is reported.")
+
+    @property
+    def administrator_address(self) -> str:
+        return self.administrator or f"postmaster@{self.domains[0]}"
+
+    @field_validator("database")
+    @classmethod
+    def _postgresql_only(cls, url: str | None) -> str | None:
+        if url is not None and not url.startswith(("postgresql://", "postgres://")):
+            raise ValueError("write a URL like postgresql://USER@HOST/DATABASE, or leave it out for SQLite")
+        return url
+
+    @model_validator(mode="after")
+    def _one_organization_each(self) -> Self:
+        owners: dict[str, str] = {}
+        for name, members in self.organizations.items():
+            if name.casefold() == "internal":
+                raise ValueError("organizations: the name 'internal' is taken; list your own under domains")
+            for member in members:
+                if owners.setdefault(member, name) != name:
+                    raise ValueError(
+                        f"organizations: {member} is in both {owners[member]!r} and {name!r}; keep it in one"
+                    )
+        return self

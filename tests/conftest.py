@@ -1,0 +1,52 @@
+import itertools
+import json
+from dataclasses import dataclass
+
+import pytest
+
+from sekisho.cli.main import main
+from sekisho.store.site import Site
+
+
+@pytest.fixture
+def make_site(tmp_path):
+    """Makes a site for example.co.jp with the given settings, which are also written to its sekisho.yaml."""
+    sites = []
+    numbers = itertools.count()
+
+    def make(domains=("example.co.jp",), **settings):
+        sites.append(Site.create(tmp_path / f"home{next(numbers)}", domains, **settings))
+        return sites[-1]
+
+    yield make
+    for site in sites:
+        site.close()
+
+
+@pytest.fixture
+def site(make_site):
+    return make_site()
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command in this process: `cli("--home", site.home, "held", "list")`."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as ending:
+            main([str(argument) for argument in arguments])
+        return Outcome(ending.value.code or 0, *capsys.readouterr())
+
+    return run
