@@ -2,15 +2,15 @@
 
 from pydantic import Field
 
-from sekisho.settings.policy import Address
-from sekisho.settings.section import Section
+from sekisho.settings.section import Address, Section
 
 
 class NoticeSettings(Section):
     enabled: bool = Field(True, description="Tell senders and approvers of holds. Reports are always sent.")
-    sender: Address | None = Field(None, description="The From address; by default the administrator's.")
-    reminder_hours: tuple[float, ...] = Field(
-        (4, 24, 72, 168), description="Remind those who must decide when a hold reaches each of these ages."
+    sender: Address | None = Field(
+        None,
+        description="The From address; by default the administrator's.",
+        examples=["mail-check@example.co.jp"],
     )
     deputy_minutes: float = Field(60, ge=0, description="Ask the deputies when a hold has waited this long.")
     hourly_limit: int = Field(

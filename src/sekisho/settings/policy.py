@@ -1,33 +1,17 @@
 """The administrator's rules: what is held whatever the detector thinks, and who decides."""
 
 import re
-import unicodedata
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from sekisho.settings.section import Section
-
-_DOMAIN = r"[\w-]+(?:\.[\w-]+)+"
-_LOCAL = r"[^\s@,;<>\"*、]+"
-
-
-def _typed(value: str) -> str:
-    """A Japanese input method leaves full-width letters and spaces behind."""
-    return unicodedata.normalize("NFKC", value).strip()
-
-
-def checked_address(value: str) -> str:
-    if not re.fullmatch(f"{_LOCAL}@{_DOMAIN}", _typed(value)):
-        raise ValueError(f"{value!r} is not one mail address; write it like sato@example.co.jp")
-    return _typed(value)
+from sekisho.settings.section import Address, DomainOrAddress, Section
 
 
 def _pattern(value: str) -> str:
-    pattern = re.sub(r"^(\*?@|\*?\.)", "", _typed(value))
-    if not re.fullmatch(f"(?:{_LOCAL}@)?{_DOMAIN}", pattern):
-        raise ValueError(f"{value!r} is not one address or domain; give each its own list item")
-    return pattern
+    if "*" in value or "." not in value.rpartition("@")[2]:
+        raise ValueError(f"{value!r} would match no one; write a whole address or domain, without a wildcard")
+    return value
 
 
 def _name(value: str) -> str:
@@ -42,8 +26,7 @@ def _keyword(value: str) -> str:
     return _name(value)
 
 
-Address = Annotated[str, AfterValidator(checked_address)]
-Pattern = Annotated[str, AfterValidator(_pattern)]
+Pattern = Annotated[DomainOrAddress, AfterValidator(_pattern)]
 Name = Annotated[str, AfterValidator(_name)]
 Keyword = Annotated[str, AfterValidator(_keyword)]
 
@@ -107,7 +90,9 @@ class PolicySettings(Section):
         "approve", description="`approve` needs an approver or an administrator; `hold` asks the sender."
     )
     keyword_partners: tuple[Name, ...] = Field(
-        (), description="Organizations, domains or addresses that may receive content with these marks."
+        (),
+        description="Organizations, domains or addresses that may receive content with these marks.",
+        examples=[["law-firm.example"]],
     )
     unreadable: UnreadableActions = Field(
         default_factory=UnreadableActions, description="What to do with content that cannot be inspected."
@@ -123,10 +108,20 @@ class PolicySettings(Section):
     )
     hold_whole_message: bool = Field(False, description="When one recipient is held, hold the others too.")
     check_forwarded: bool = Field(False, description="Also judge inbound mail that an alias forwards out.")
-    rules: tuple[Rule, ...] = Field((), description="For each external recipient, the first that matches.")
-    groups: dict[Name, Group] = Field(default_factory=dict, description="Groups of senders, by name.")
+    rules: tuple[Rule, ...] = Field(
+        (),
+        description="For each external recipient, the first rule that matches applies.",
+        examples=[[{"name": "Second thoughts", "action": "delay", "minutes": 5}]],
+    )
+    groups: dict[Name, Group] = Field(
+        {},
+        description="Groups of senders, by name.",
+        examples=[{"sales": {"members": ["sato@example.co.jp"], "approvers": ["ito@example.co.jp"]}}],
+    )
     staff_file: str | None = Field(
-        None, description="A CSV file with the columns address, group, approver and deputy."
+        None,
+        description="A CSV file with the columns address, group, approver and deputy.",
+        examples=["staff.csv"],
     )
 
     @model_validator(mode="after")

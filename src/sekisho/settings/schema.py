@@ -4,7 +4,10 @@ from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from sekisho.settings.cascade import CascadeSettings
+from sekisho.settings.notices import NoticeSettings
 from sekisho.settings.operation import AlertSettings, HoldSettings, RetentionSettings
+from sekisho.settings.policy import PolicySettings
 from sekisho.settings.section import Address, Domain, DomainOrAddress, Section
 
 
@@ -41,6 +44,9 @@ class Settings(Section):
         "By default, SQLite in the home folder.",
         examples=["postgresql://sekisho@db.example.co.jp/sekisho"],
     )
+    cascade: CascadeSettings = Field(default_factory=CascadeSettings, description="The content classifiers.")
+    policy: PolicySettings = Field(default_factory=PolicySettings, description="Keywords, rules, approvers.")
+    notices: NoticeSettings = Field(default_factory=NoticeSettings, description="Mail about holds.")
     holds: HoldSettings = Field(default_factory=HoldSettings, description="How holds wait.")
     retention: RetentionSettings = Field(default_factory=RetentionSettings, description="What is kept.")
     alerts: AlertSettings = Field(default_factory=AlertSettings, description="When a surge is reported.")

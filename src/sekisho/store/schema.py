@@ -11,6 +11,8 @@ from sekisho.store.database import describe, is_shared, metadata, take_turns
 # Modules of `sekisho.store` that define tables.
 MODULES = [
     "models",
+    "outbox",
+    "secrets",
 ]
 # The newest revision in migrations/versions. Knowing it saves importing Alembic at each start.
 REVISION = "0001"
