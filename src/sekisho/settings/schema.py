@@ -8,6 +8,7 @@ from sekisho.settings.cascade import CascadeSettings
 from sekisho.settings.notices import NoticeSettings
 from sekisho.settings.operation import AlertSettings, HoldSettings, RetentionSettings
 from sekisho.settings.policy import PolicySettings
+from sekisho.settings.reading import ReadingSettings
 from sekisho.settings.section import Address, Domain, DomainOrAddress, Section
 
 
@@ -47,6 +48,7 @@ class Settings(Section):
     cascade: CascadeSettings = Field(default_factory=CascadeSettings, description="The content classifiers.")
     policy: PolicySettings = Field(default_factory=PolicySettings, description="Keywords, rules, approvers.")
     notices: NoticeSettings = Field(default_factory=NoticeSettings, description="Mail about holds.")
+    reading: ReadingSettings = Field(default_factory=ReadingSettings, description="How mail is read.")
     holds: HoldSettings = Field(default_factory=HoldSettings, description="How holds wait.")
     retention: RetentionSettings = Field(default_factory=RetentionSettings, description="What is kept.")
     alerts: AlertSettings = Field(default_factory=AlertSettings, description="When a surge is reported.")

@@ -1,0 +1,171 @@
+"""A hash table of bounded size that all classes of a classifier share.
+
+A row is a 32-bit key, made from a feature and a class, and then a few float32 values. The table
+doubles as it fills. At its limit it forgets instead, keeping the rows with the largest first value.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sekisho.jit import jit
+
+Hashes = NDArray[np.uint64]
+Floats = NDArray[np.float32]
+Rows = NDArray[np.uint32]
+
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_FIRST_SIZE = 1 << 15
+_FULL = 0.7  # linear probing slows down sharply beyond this
+_KEPT = 0.4
+_TOTAL = np.array([GOLDEN])  # the feature under which a class's size is kept
+
+
+class Table:
+    def __init__(self, rows: Rows, max_bytes: int, fading: bool) -> None:
+        """With `fading`, first values are halved whenever the table forgets, so that old rows give way."""
+        self.rows = rows
+        self._limit = max(_FIRST_SIZE, max_bytes // (4 * rows.shape[1]))
+        self._fading = fading
+        self._used: int | None = None  # known once `rows` is our own copy
+
+    @staticmethod
+    def blank(values: int) -> Rows:
+        return np.zeros((_FIRST_SIZE, 1 + values), np.uint32)
+
+    def get(self, features: Hashes, label: int) -> Floats:
+        """The first value of each feature in a class; 0 where there is none."""
+        return _get(self.rows, features, label)
+
+    def add(self, features: Hashes, label: int) -> None:
+        """Add 1 to the first value of each feature in a class."""
+        slots = self.claim(features, label)
+        _increment(self.rows, slots)
+
+    def total(self, label: int) -> float:
+        return float(self.get(_TOTAL, label)[0])
+
+    def add_total(self, label: int, amount: float) -> None:
+        slots = self.claim(_TOTAL, label)
+        self.rows.view(np.float32)[slots[0], 1] += amount
+
+    def claim(self, features: Hashes, label: int) -> NDArray[np.int64]:
+        """The features' row numbers, with new rows where needed. They hold until the next claim."""
+        if self._used is None:
+            self.rows = np.array(self.rows)
+            self._used = int(np.count_nonzero(self.rows[:, 0]))
+        while self._used + len(features) > _FULL * len(self.rows):
+            self._used = self._make_room()
+        slots, added = _claim(self.rows, features, label)
+        self._used += added
+        return slots
+
+    def _make_room(self) -> int:
+        size, floor, ties = min(2 * len(self.rows), self._limit), np.float32(-1), 0.0
+        if size <= len(self.rows):
+            values = self.rows.view(np.float32)[:, 1]
+            if self._fading:
+                values *= 0.5
+            sample = self.rows[:: max(1, len(values) >> 16)]
+            weights = np.abs(sample.view(np.float32)[sample[:, 0] > 0, 1])
+            share = min(1.0, _KEPT * size / (len(self.rows) * len(weights) / len(sample)))
+            floor = np.quantile(weights, 1 - share, method="lower")
+            ties = float((share - np.mean(weights > floor)) / np.mean(weights == floor))
+        old, self.rows = self.rows, np.zeros((size, self.rows.shape[1]), np.uint32)
+        return _move(old, self.rows, floor, ties)
+
+
+@jit
+def key_of(feature: np.uint64, label: int) -> np.uint32:
+    mixed = (feature ^ (np.uint64(label) * GOLDEN)) * np.uint64(0xD6E8FEB86659FD93)
+    mixed = (mixed ^ (mixed >> np.uint64(32))) * GOLDEN
+    return np.uint32(max(mixed >> np.uint64(32), np.uint64(1)))  # 0 marks an empty row
+
+
+@jit
+def _home(key: np.uint32, size: int) -> np.uint64:
+    return (np.uint64(key) * np.uint64(size)) >> np.uint64(32)
+
+
+@jit
+def _probe(rows: Rows, key: np.uint32) -> np.uint64:
+    """The row that has this key, or else the empty one where it belongs."""
+    slot = _home(key, len(rows))
+    while rows[slot, 0] != key and rows[slot, 0] != 0:
+        slot += np.uint64(1)
+        if slot == np.uint64(len(rows)):
+            slot = np.uint64(0)
+    return slot
+
+
+@jit
+def find(rows: Rows, features: Hashes, label: int) -> NDArray[np.int64]:
+    """Row numbers. A feature that is absent gets an empty row, whose values are 0."""
+    keys = np.empty(len(features), np.uint32)
+    slots = np.empty(len(features), np.int64)
+    first = np.empty(len(features), np.uint32)
+    for i in range(len(features)):
+        keys[i] = key_of(features[i], label)
+        slots[i] = _home(keys[i], len(rows))
+    # A loop without branches lets the processor wait for many cache misses at once.
+    for i in range(len(features)):
+        first[i] = rows[np.uint64(slots[i]), 0]
+    for i in range(len(features)):
+        if first[i] != keys[i] and first[i] != 0:
+            slots[i] = _probe(rows, keys[i])
+    return slots
+
+
+@jit
+def _get(rows: Rows, features: Hashes, label: int) -> Floats:
+    slots = find(rows, features, label)
+    found = np.empty(len(features), np.uint32)
+    for i in range(len(features)):
+        found[i] = rows[np.uint64(slots[i]), 1]
+    return found.view(np.float32)
+
+
+@jit
+def _claim(rows: Rows, features: Hashes, label: int) -> tuple[NDArray[np.int64], int]:
+    slots, added = find(rows, features, label), 0
+    for i in range(len(features)):
+        key = key_of(features[i], label)
+        if rows[slots[i], 0] != key:
+            slots[i] = _probe(rows, key)  # an earlier feature may have taken the empty row
+            added += rows[slots[i], 0] == 0
+            rows[slots[i], 0] = key
+    return slots, added
+
+
+@jit
+def _increment(rows: Rows, slots: NDArray[np.int64]) -> None:
+    values = rows.view(np.float32)
+    for slot in slots:
+        values[slot, 1] += 1
+
+
+@jit
+def _move(old: Rows, new: Rows, floor: np.float32, ties: float) -> int:
+    """Copy the rows that outweigh `floor`, and the share `ties` of those that equal it."""
+    values, moved = old.view(np.float32), 0
+    for i in range(len(old)):
+        key, weight = old[i, 0], abs(values[i, 1])
+        if key != 0 and (weight > floor or (weight == floor and key % 1024 < ties * 1024)):
+            slot = _probe(new, key)
+            for column in range(old.shape[1]):
+                new[slot, column] = old[i, column]
+            moved += 1
+    return moved
+
+
+@jit
+def first_positions(features: Hashes) -> NDArray[np.int64]:
+    """Where each distinct feature first occurs, in order."""
+    seen = np.zeros((4 * len(features) + 1, 1), np.uint32)
+    positions, count = np.empty(len(features), np.int64), 0
+    for i in range(len(features)):
+        key = key_of(features[i], 0)
+        slot = _probe(seen, key)
+        positions[count] = i
+        count += seen[slot, 0] == 0
+        seen[slot, 0] = key
+    return positions[:count]
