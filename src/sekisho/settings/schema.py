@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from sekisho.settings.cascade import CascadeSettings
+from sekisho.settings.gateway import GatewaySettings
 from sekisho.settings.notices import NoticeSettings
 from sekisho.settings.operation import AlertSettings, HoldSettings, RetentionSettings
 from sekisho.settings.policy import PolicySettings
@@ -45,6 +46,7 @@ class Settings(Section):
         "By default, SQLite in the home folder.",
         examples=["postgresql://sekisho@db.example.co.jp/sekisho"],
     )
+    gateway: GatewaySettings = Field(default_factory=GatewaySettings, description="Listeners, relay, limits.")
     cascade: CascadeSettings = Field(default_factory=CascadeSettings, description="The content classifiers.")
     policy: PolicySettings = Field(default_factory=PolicySettings, description="Keywords, rules, approvers.")
     notices: NoticeSettings = Field(default_factory=NoticeSettings, description="Mail about holds.")

@@ -12,6 +12,7 @@ from sekisho.store.database import describe, is_shared, metadata, take_turns
 MODULES = [
     "models",
     "outbox",
+    "passes",
     "secrets",
 ]
 # The newest revision in migrations/versions. Knowing it saves importing Alembic at each start.
