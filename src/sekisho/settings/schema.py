@@ -11,6 +11,7 @@ from sekisho.settings.operation import AlertSettings, HoldSettings, RetentionSet
 from sekisho.settings.policy import PolicySettings
 from sekisho.settings.reading import ReadingSettings
 from sekisho.settings.section import Address, Domain, DomainOrAddress, Section
+from sekisho.settings.web import WebSettings
 
 
 class Settings(Section):
@@ -23,7 +24,7 @@ class Settings(Section):
     )
     detector: Literal["combined", "cascade"] = Field(
         "combined",
-        description="combined weighs content, history and context; cascade is the paper's rule, content alone.",
+        description="combined weighs content, history and context; cascade is content alone.",
     )
     organizations: dict[str, tuple[DomainOrAddress, ...]] = Field(
         {},
@@ -37,7 +38,7 @@ class Settings(Section):
     )
     administrator: Address | None = Field(
         None,
-        description="Who gets alerts, and holds with no sender to ask. By default, postmaster at the first domain.",
+        description="Who gets alerts, and holds with no sender to ask. Default: your first postmaster@.",
         examples=["mail-admin@example.co.jp"],
     )
     database: str | None = Field(
@@ -51,6 +52,7 @@ class Settings(Section):
     policy: PolicySettings = Field(default_factory=PolicySettings, description="Keywords, rules, approvers.")
     notices: NoticeSettings = Field(default_factory=NoticeSettings, description="Mail about holds.")
     reading: ReadingSettings = Field(default_factory=ReadingSettings, description="How mail is read.")
+    web: WebSettings = Field(default_factory=WebSettings, description="The confirmation page and console.")
     holds: HoldSettings = Field(default_factory=HoldSettings, description="How holds wait.")
     retention: RetentionSettings = Field(default_factory=RetentionSettings, description="What is kept.")
     alerts: AlertSettings = Field(default_factory=AlertSettings, description="When a surge is reported.")

@@ -10,7 +10,15 @@ from sekisho.store.database import describe, is_shared, metadata, take_turns
 
 # Modules of `sekisho.store` that define tables.
 MODULES = [
+    "accounts",
+    "throttle",
+    "audit",
+    "bypass",
+    "decisions",
+    "holds",
+    "leases",
     "models",
+    "traffic",
     "outbox",
     "passes",
     "secrets",
