@@ -44,7 +44,7 @@ class Entry:
 
 def ordered_id(at: float) -> str:
     """Sorts by time, and is unique among nodes and backups."""
-    return _id_prefix(at) + secrets.token_hex(4)
+    return id_prefix(at) + secrets.token_hex(4)
 
 
 def record(
@@ -89,7 +89,7 @@ def page(
     if hold_id:
         query = query.where(audit.c.hold_id == hold_id)
     if since > 0:
-        query = query.where(audit.c.id >= _id_prefix(since))
+        query = query.where(audit.c.id >= id_prefix(since))
     if before:
         query = query.where(audit.c.id < before)
     with site.engine.connect() as connection:
@@ -117,5 +117,5 @@ def csv_lines(found: Iterable[Entry]) -> Iterator[str]:
         yield line.getvalue()
 
 
-def _id_prefix(at: float) -> str:
+def id_prefix(at: float) -> str:
     return f"{int(at * 1e6):014x}"

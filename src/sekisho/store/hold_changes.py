@@ -45,7 +45,8 @@ def add(site: Site, hold: Hold, raw: bytes, retry_key: str) -> Hold:
             .values(search=searchable(*words), others=others, remind_at=hold.remind_at, **_open(stored))
         )
         if not present:
-            traffic.add(connection, {"held": 1})
+            is_delay = all(recipient.verdict["decider"] == "timer" for recipient in fresh)
+            traffic.add(connection, {"held": 1, "delayed": int(is_delay)})
         return read(connection, stored.id)
 
 
@@ -55,6 +56,9 @@ class Change:
 
     connection: Connection
     hold: Hold
+
+    def has_content(self) -> bool:
+        return bool(self.connection.scalar(exists().where(bodies.c.hold_id == self.hold.id).select()))
 
     def decide(
         self, chosen: Sequence[HeldRecipient], state: State, actor: str, by_person: bool, note: str = ""
@@ -83,8 +87,21 @@ class Change:
             )
         audit.write(self.connection, actor, outcome, self.hold.id, {r.address: note for r in chosen})
         self._close_or_open()
-        waited = traffic.wait_amounts(now - self.hold.created) if by_person else {}
-        traffic.add(self.connection, {outcome: 1, **waited})
+        if by_person:
+            traffic.add(self.connection, {outcome: 1, **traffic.wait_amounts(now - self.hold.created)})
+        elif state is State.EXPIRED:
+            traffic.add(self.connection, {outcome: 1})
+
+    def withdraw(self, reason: str) -> None:
+        """Cancels with no notice and no lesson for the model, and lets the same bytes come again."""
+        chosen = self.hold.having(State.HELD)
+        ended = {"decided": time.time(), "decided_by": GATEWAY, "reply": reason}
+        self._set(chosen, state=State.CANCELLED, due=None, untold=None, follows=None, **ended)
+        for recipient in chosen:
+            decisions.settle(self.connection, self.hold.id, recipient.address, "refused", None)
+            audit.write(self.connection, GATEWAY, "withdrawn", self.hold.id, {recipient.address: reason})
+        self.connection.execute(holds.update().where(holds.c.id == self.hold.id).values(retry_key=None))
+        self._close_or_open()
 
     def claim(self, chosen: Sequence[HeldRecipient], claim: str, until: float) -> None:
         """Nobody else hands these to the relay before `until`."""

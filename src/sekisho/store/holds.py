@@ -65,7 +65,7 @@ holds = Table(
     Column("size", BigInteger, nullable=False),
     Column("encrypted", Boolean, nullable=False),
     Column("others", JSON, nullable=False),
-    Column("transport", JSON, nullable=False),
+    Column("mail_options", JSON, nullable=False),
     Index(None, "created", "id"),
     Index(None, "closed", "created", "id"),
     Index(None, "encrypted_from"),
@@ -131,7 +131,7 @@ class Hold:
     size: int
     encrypted: bool
     others: Sequence[str]  # recipients that were not held, and so have the message
-    transport: Mapping[str, Any]  # what the relay needs to send it on as it came
+    mail_options: Sequence[str]  # the ESMTP parameters of MAIL
     remind_at: float | None
     recipients: tuple[HeldRecipient, ...]
 
@@ -171,7 +171,11 @@ def read(connection: Connection, hold_id: str) -> Hold:
 def raw(site: Site, hold_id: str) -> bytes | None:
     """The bytes as they were received, or None once retention has erased them."""
     with site.engine.connect() as connection:
-        return connection.scalar(select(bodies.c.raw).where(bodies.c.hold_id == hold_id))
+        return content(connection, hold_id)
+
+
+def content(connection: Connection, hold_id: str) -> bytes | None:
+    return connection.scalar(select(bodies.c.raw).where(bodies.c.hold_id == storable(hold_id)))
 
 
 def page(

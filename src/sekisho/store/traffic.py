@@ -61,7 +61,7 @@ class Flagged:
 
 @dataclass(frozen=True, slots=True)
 class Day:
-    """`approved`, `cancelled` and `expired` count decisions; the others count messages."""
+    """`approved` and `cancelled` count people's decisions; the others count messages."""
 
     date: date
     messages: int = 0
@@ -71,6 +71,7 @@ class Day:
     deferred: int = 0
     bypassed: int = 0
     held: int = 0
+    delayed: int = 0  # those of `held` that only waited for a timer
     approved: int = 0
     cancelled: int = 0
     expired: int = 0
