@@ -11,6 +11,7 @@ from sekisho.settings.operation import AlertSettings, HoldSettings, RetentionSet
 from sekisho.settings.policy import PolicySettings
 from sekisho.settings.reading import ReadingSettings
 from sekisho.settings.section import Address, Domain, DomainOrAddress, Section
+from sekisho.settings.spam import SpamSettings
 from sekisho.settings.web import WebSettings
 
 
@@ -53,6 +54,7 @@ class Settings(Section):
     notices: NoticeSettings = Field(default_factory=NoticeSettings, description="Mail about holds.")
     reading: ReadingSettings = Field(default_factory=ReadingSettings, description="How mail is read.")
     web: WebSettings = Field(default_factory=WebSettings, description="The confirmation page and console.")
+    spam: SpamSettings = Field(default_factory=SpamSettings, description="Spam rules; off until enabled.")
     holds: HoldSettings = Field(default_factory=HoldSettings, description="How holds wait.")
     retention: RetentionSettings = Field(default_factory=RetentionSettings, description="What is kept.")
     alerts: AlertSettings = Field(default_factory=AlertSettings, description="When a surge is reported.")
