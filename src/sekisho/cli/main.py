@@ -17,6 +17,7 @@ from sekisho.errors import SekishoError
 # Name: ("module:attribute" in sekisho.cli, the line in --help). The attribute is a function or a typer.Typer.
 COMMANDS = {
     "init": ("init:init", "Create the home folder and a commented configuration."),
+    "check": ("check:check", "Judge messages and change nothing."),
     "users": ("users:app", "Manage who may sign in to the web pages."),
 }
 

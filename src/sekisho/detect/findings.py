@@ -24,6 +24,7 @@ _RULE_WORDS = {
 }
 _OBSTACLE_WORDS = {
     Obstacle.ENCRYPTED: ("is encrypted", "暗号化されている"),
+    Obstacle.UNSUPPORTED: ("is in a format that cannot be opened", "対応していない形式である"),
     Obstacle.SCAN: ("is a scanned image", "スキャン画像である"),
     Obstacle.DAMAGED: ("is damaged", "破損している"),
     Obstacle.LIMIT: ("is past a limit of the inspection", "検査の上限を超えている"),

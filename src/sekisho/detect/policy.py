@@ -131,8 +131,9 @@ class Policy:
     def _unreadable(self, case: Case, address: str, trusted: bool) -> list[Finding]:
         found = []
         for obstacle in dict.fromkeys(part.obstacle for part in case.message.unreadable):
-            familiar = obstacle in (Obstacle.ENCRYPTED, Obstacle.SCAN) and (trusted or case.knows(address))
-            action = getattr(self._settings.unreadable, f"{obstacle}_familiar" if familiar else obstacle)
+            kind = Obstacle.ENCRYPTED if obstacle is Obstacle.UNSUPPORTED else obstacle
+            familiar = kind in (Obstacle.ENCRYPTED, Obstacle.SCAN) and (trusted or case.knows(address))
+            action = getattr(self._settings.unreadable, f"{kind}_familiar" if familiar else kind)
             found.append(
                 findings.unreadable(action, [p for p in case.message.unreadable if p.obstacle is obstacle])
             )

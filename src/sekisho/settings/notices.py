@@ -12,7 +12,6 @@ class NoticeSettings(Section):
         description="The From address; by default the administrator's.",
         examples=["mail-check@example.co.jp"],
     )
-    deputy_minutes: float = Field(60, ge=0, description="Ask the deputies when a hold has waited this long.")
     hourly_limit: int = Field(
-        60, gt=0, description="Most notices sent to one address in an hour; the rest wait their turn."
+        120, gt=0, description="Most notices sent to one address in an hour; the rest wait their turn."
     )

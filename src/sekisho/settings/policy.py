@@ -75,7 +75,9 @@ class Group(Section):
 class UnreadableActions(Section):
     damaged: Restriction = Field("hold", description="A part or a file that is broken.")
     limit: Restriction = Field("hold", description="Content past a limit on size, nesting or time.")
-    encrypted: Restriction = Field("hold", description="Encrypted content, to an unfamiliar recipient.")
+    encrypted: Restriction = Field(
+        "hold", description="Encrypted content, or a 7z or rar file, to an unfamiliar recipient."
+    )
     encrypted_familiar: Restriction = Field("flag", description="The same, to one the sender writes to.")
     scan: Restriction = Field("hold", description="A scanned document, to an unfamiliar recipient.")
     scan_familiar: Restriction = Field("flag", description="The same, to one the sender writes to.")

@@ -3,9 +3,9 @@
 import time
 from dataclasses import dataclass
 
-from sqlalchemy import Column, Float, Index, Integer, LargeBinary, String, Table, func, select
+from sqlalchemy import Column, Double, Index, Integer, LargeBinary, String, Table, func, select
 
-from sekisho.store.database import JOURNAL, MailText, batches, insert, metadata
+from sekisho.store.database import JOURNAL, MailText, insert, metadata
 from sekisho.store.site import Site
 
 outbox = Table(
@@ -15,10 +15,10 @@ outbox = Table(
     Column("recipient", MailText, nullable=False),
     Column("hold_id", String(64)),  # set when the notice is pointless once this hold is decided
     Column("raw", LargeBinary),
-    Column("created", Float, nullable=False, index=True),
-    Column("due", Float, index=True),  # null once it needs no more attempts
+    Column("created", Double, nullable=False, index=True),
+    Column("due", Double, index=True),  # null once it needs no more attempts
     Column("attempts", Integer, nullable=False, default=0),
-    Column("sent", Float),
+    Column("sent", Double),
     Index(None, "recipient", "sent"),
     info=JOURNAL,
 )
@@ -40,17 +40,6 @@ def add(site: Site, notice: Notice) -> None:
         connection.execute(
             insert(connection, outbox).values(**row, created=now, due=now).on_conflict_do_nothing()
         )
-
-
-def written(site: Site, keys: list[str]) -> dict[str, float]:
-    """When each of these was put in the outbox, if it was."""
-    query = select(outbox.c.key, outbox.c.created)
-    with site.engine.connect() as connection:
-        return {
-            key: created
-            for batch in batches(keys)
-            for key, created in connection.execute(query.where(outbox.c.key.in_(batch)))
-        }
 
 
 def claim(site: Site, seconds: float) -> Notice | None:
@@ -76,13 +65,20 @@ def claim(site: Site, seconds: float) -> Notice | None:
             return Notice(*row)
 
 
-def postpone(site: Site, key: str, seconds: float, attempts: int) -> None:
+def postpone(site: Site, notice: Notice, seconds: float) -> None:
+    """After a failed attempt."""
+    still_waiting = outbox.update().where(outbox.c.key == notice.key, outbox.c.due.is_not(None))
     with site.engine.begin() as connection:
-        connection.execute(
-            outbox.update()
-            .where(outbox.c.key == key, outbox.c.due.is_not(None))
-            .values(due=time.time() + seconds, attempts=attempts)
-        )
+        connection.execute(still_waiting.values(due=time.time() + seconds, attempts=notice.attempts + 1))
+
+
+def postpone_recipient(site: Site, notice: Notice, seconds: float) -> None:
+    """This notice, and all others that are due for the same recipient."""
+    now = time.time()
+    due = (outbox.c.key == notice.key) | (outbox.c.due <= now)
+    chosen = outbox.update().where(outbox.c.recipient == notice.recipient, outbox.c.due.is_not(None), due)
+    with site.engine.begin() as connection:
+        connection.execute(chosen.values(due=now + seconds))
 
 
 def finish(site: Site, key: str, sent: bool) -> None:
