@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 # The classifiers read no further than this, so a record need keep no more.
-MAX_WORDS = 1000
-HEAD_BYTES = 1024
+MAX_WORDS = 400
+HEAD_BYTES = 512
 
 
 @dataclass(frozen=True, slots=True)

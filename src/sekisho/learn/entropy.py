@@ -16,7 +16,7 @@ from sekisho.jit import jit
 from sekisho.learn.table import Floats, Hashes, Table
 
 _CONTEXT_BYTES = 3
-_PRIOR = 1.0  # k
+_PRIOR = 32.0  # k
 _BACKGROUND = 1 / 64  # q of any byte
 
 

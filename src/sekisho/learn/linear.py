@@ -12,12 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sekisho.jit import jit
-from sekisho.learn.table import Floats, Hashes, Rows, Table, find, first_positions
+from sekisho.learn.table import GOLDEN, Floats, Hashes, Rows, Table, find, tally
 
 Slots = NDArray[np.int64]
 
 _RIVALS = 6
-_CAUTION = 0.3  # AROW's r
+_OPENING = 16  # the first words, where the subject and the greeting are, also count as words of their own
+_HALFWAY = 60  # a word first used this far in has half the weight
+_SLACK = 0.1  # a smaller error is not worth the rows that it would add
 _WORDS = 0  # the vocabulary's one class
 _FREQUENCY, _LATEST, _USUAL, _LEAD = 1, 2, 3, 4  # its columns
 _WEIGHT, _CERTAINTY = 1, 2  # the weights' columns; certainty is 1 minus AROW's variance
@@ -42,7 +44,11 @@ class Linear:
         return Terms(distinct, values, rivals.tolist())
 
     def margin(self, terms: Terms, label: int) -> float:
-        return _margin(self.weights.rows, terms.words, terms.values, label)
+        return self.fit(terms, label)[0]
+
+    def fit(self, terms: Terms, label: int) -> tuple[float, float]:
+        """The margin, and the share of the text that speaks for the class."""
+        return _fit(self.weights.rows, terms.words, terms.values, label)
 
     def note(self, terms: Terms, labels: list[int]) -> None:
         """Count a text's words, and let them point to its classes."""
@@ -50,23 +56,29 @@ class Linear:
         _note(self.vocabulary.rows, slots, np.array(labels, np.uint32))
         self.vocabulary.add_total(_WORDS, 1)
 
-    def learn(self, terms: Terms, label: int, target: float) -> None:
-        """Move a class's margin for this text towards `target`, unless it is already beyond it."""
+    def learn(self, terms: Terms, label: int, target: float, caution: float) -> None:
+        """Move a class's margin for this text towards `target`, unless it is beyond. `caution` is AROW's r."""
         error = target - self.margin(terms, label)
-        if error > 0 if target > 0 else error < 0:
+        if error * math.copysign(1, target) > _SLACK:
             slots = self.weights.claim(terms.words, label)
-            _update(self.weights.rows, slots, terms.values, error)
+            _update(self.weights.rows, slots, terms.values, error, caution)
 
 
 @jit
 def _terms(vocabulary: Rows, texts: float, words: Hashes) -> tuple[Hashes, Floats, Rows]:
-    firsts = first_positions(words)
+    opening = min(_OPENING, len(words))
+    both = np.empty(opening + len(words), np.uint64)
+    for i in range(len(both)):
+        both[i] = words[i] * GOLDEN if i < opening else words[i - opening]
+    firsts, counts = tally(both)
     distinct, values = np.empty(len(firsts), np.uint64), np.empty(len(firsts), np.float32)
     for i in range(len(firsts)):
-        distinct[i] = words[firsts[i]]
+        distinct[i] = both[firsts[i]]
     slots, numbers, square = find(vocabulary, distinct, _WORDS), vocabulary.view(np.float32), 0.0
     for i in range(len(slots)):
-        values[i] = math.log((texts + 2) / (numbers[slots[i], _FREQUENCY] + 1))
+        rarity = math.log((texts + 2) / (min(numbers[slots[i], _FREQUENCY], texts) + 1))
+        place = firsts[i] if firsts[i] < opening else firsts[i] - opening
+        values[i] = rarity * (1 + math.log(counts[i])) / math.sqrt(1 + 3 * place / _HALFWAY)
         square += values[i] ** 2
     for i in range(len(slots)):
         values[i] /= math.sqrt(square)
@@ -116,16 +128,19 @@ def _note(vocabulary: Rows, slots: Slots, labels: Rows) -> None:
 
 
 @jit
-def _margin(weights: Rows, words: Hashes, values: Floats, label: int) -> float:
-    slots, numbers, margin = find(weights, words, label), weights.view(np.float32), 0.0
+def _fit(weights: Rows, words: Hashes, values: Floats, label: int) -> tuple[float, float]:
+    slots, numbers = find(weights, words, label), weights.view(np.float32)
+    margin = share = 0.0
     for i in range(len(slots)):
-        margin += numbers[slots[i], _WEIGHT] * values[i]
-    return margin
+        part = numbers[slots[i], _WEIGHT] * values[i]
+        margin += part
+        share += (part > 0) * values[i] ** 2
+    return margin, share
 
 
 @jit
-def _update(weights: Rows, slots: Slots, values: Floats, error: float) -> None:
-    numbers, spread = weights.view(np.float32), _CAUTION
+def _update(weights: Rows, slots: Slots, values: Floats, error: float, caution: float) -> None:
+    numbers, spread = weights.view(np.float32), caution
     for i in range(len(slots)):
         spread += (1 - numbers[slots[i], _CERTAINTY]) * values[i] ** 2
     for i in range(len(slots)):

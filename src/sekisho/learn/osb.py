@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sekisho.jit import jit
-from sekisho.learn.table import GOLDEN, Floats, Hashes, Table, first_positions
+from sekisho.learn.table import GOLDEN, Floats, Hashes, Table, tally
 
 _WEIGHTS = np.array([24, 14, 7, 4], np.float32)  # by distance
 
@@ -45,7 +45,7 @@ def _pair(words: Hashes) -> tuple[Hashes, Floats]:
             features[count] = (words[i - 1 - gap] + np.uint64(gap)) * GOLDEN + words[i]
             weights[count] = _WEIGHTS[gap]
             count += 1
-    firsts = first_positions(features[:count])
+    firsts = tally(features[:count])[0]
     for i in range(len(firsts)):
         features[i], weights[i] = features[firsts[i]], weights[firsts[i]]
     return features[: len(firsts)], weights[: len(firsts)]

@@ -17,7 +17,6 @@ GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_SIZE = 1 << 15
 _FULL = 0.7  # linear probing slows down sharply beyond this
 _KEPT = 0.4
-_TOTAL = np.array([GOLDEN])  # the feature under which a class's size is kept
 
 
 class Table:
@@ -42,10 +41,11 @@ class Table:
         _increment(self.rows, slots)
 
     def total(self, label: int) -> float:
-        return float(self.get(_TOTAL, label)[0])
+        """The size of a class. It is kept like a feature, and so fades with the class's counts."""
+        return _total(self.rows, label)
 
     def add_total(self, label: int, amount: float) -> None:
-        slots = self.claim(_TOTAL, label)
+        slots = self.claim(np.array([GOLDEN]), label)
         self.rows.view(np.float32)[slots[0], 1] += amount
 
     def claim(self, features: Hashes, label: int) -> NDArray[np.int64]:
@@ -75,7 +75,7 @@ class Table:
 
 
 @jit
-def key_of(feature: np.uint64, label: int) -> np.uint32:
+def _key(feature: np.uint64, label: int) -> np.uint32:
     mixed = (feature ^ (np.uint64(label) * GOLDEN)) * np.uint64(0xD6E8FEB86659FD93)
     mixed = (mixed ^ (mixed >> np.uint64(32))) * GOLDEN
     return np.uint32(max(mixed >> np.uint64(32), np.uint64(1)))  # 0 marks an empty row
@@ -104,7 +104,7 @@ def find(rows: Rows, features: Hashes, label: int) -> NDArray[np.int64]:
     slots = np.empty(len(features), np.int64)
     first = np.empty(len(features), np.uint32)
     for i in range(len(features)):
-        keys[i] = key_of(features[i], label)
+        keys[i] = _key(features[i], label)
         slots[i] = _home(keys[i], len(rows))
     # A loop without branches lets the processor wait for many cache misses at once.
     for i in range(len(features)):
@@ -125,10 +125,15 @@ def _get(rows: Rows, features: Hashes, label: int) -> Floats:
 
 
 @jit
+def _total(rows: Rows, label: int) -> float:
+    return float(rows.view(np.float32)[_probe(rows, _key(GOLDEN, label)), 1])
+
+
+@jit
 def _claim(rows: Rows, features: Hashes, label: int) -> tuple[NDArray[np.int64], int]:
     slots, added = find(rows, features, label), 0
     for i in range(len(features)):
-        key = key_of(features[i], label)
+        key = _key(features[i], label)
         if rows[slots[i], 0] != key:
             slots[i] = _probe(rows, key)  # an earlier feature may have taken the empty row
             added += rows[slots[i], 0] == 0
@@ -158,14 +163,15 @@ def _move(old: Rows, new: Rows, floor: np.float32, ties: float) -> int:
 
 
 @jit
-def first_positions(features: Hashes) -> NDArray[np.int64]:
-    """Where each distinct feature first occurs, in order."""
-    seen = np.zeros((4 * len(features) + 1, 1), np.uint32)
-    positions, count = np.empty(len(features), np.int64), 0
+def tally(features: Hashes) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Where each distinct feature first occurs, in order, and how often it does."""
+    seen = np.zeros((4 * len(features) + 1, 2), np.uint32)
+    firsts, counts, distinct = np.empty(len(features), np.int64), np.zeros(len(features), np.int64), 0
     for i in range(len(features)):
-        key = key_of(features[i], 0)
+        key = _key(features[i], 0)
         slot = _probe(seen, key)
-        positions[count] = i
-        count += seen[slot, 0] == 0
-        seen[slot, 0] = key
-    return positions[:count]
+        if seen[slot, 0] == 0:
+            seen[slot, 0], seen[slot, 1], firsts[distinct] = key, distinct, i
+            distinct += 1
+        counts[seen[slot, 1]] += 1
+    return firsts[:distinct], counts[:distinct]
