@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from sekisho.settings.cascade import CascadeSettings
+from sekisho.settings.detection import DetectionSettings, TrainingSettings
 from sekisho.settings.gateway import GatewaySettings
 from sekisho.settings.notices import NoticeSettings
 from sekisho.settings.operation import AlertSettings, HoldSettings, RetentionSettings
@@ -55,6 +56,8 @@ class Settings(Section):
     reading: ReadingSettings = Field(default_factory=ReadingSettings, description="How mail is read.")
     web: WebSettings = Field(default_factory=WebSettings, description="The confirmation page and console.")
     spam: SpamSettings = Field(default_factory=SpamSettings, description="Spam rules; off until enabled.")
+    detection: DetectionSettings = Field(default_factory=DetectionSettings, description="The budget of holds.")
+    training: TrainingSettings = Field(default_factory=TrainingSettings, description="When and from what it learns.")
     holds: HoldSettings = Field(default_factory=HoldSettings, description="How holds wait.")
     retention: RetentionSettings = Field(default_factory=RetentionSettings, description="What is kept.")
     alerts: AlertSettings = Field(default_factory=AlertSettings, description="When a surge is reported.")

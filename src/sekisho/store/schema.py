@@ -10,6 +10,7 @@ from sekisho.store.database import describe, is_shared, metadata, take_turns
 
 # Modules of `sekisho.store` that define tables.
 MODULES = [
+    "corpus",
     "accounts",
     "throttle",
     "audit",
@@ -56,13 +57,13 @@ def prepare(engine: Engine) -> None:
             migrate(connection)
 
 
-def migrate(connection: Connection) -> None:
+def migrate(connection: Connection, revision: str = "head") -> None:
     from alembic import command
     from alembic.config import Config
 
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    command.upgrade(config, "head")
+    command.upgrade(config, revision)
 
 
 def _revision(connection: Connection) -> str | None:

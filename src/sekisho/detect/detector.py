@@ -1,0 +1,51 @@
+"""The live model of a site, as the judge uses it."""
+
+from typing import TYPE_CHECKING
+
+from sekisho.detect.progress import MODEL
+from sekisho.detect.record import condense, sender_of
+from sekisho.detect.verdict import Assessment
+from sekisho.mail.envelope import Envelope
+from sekisho.mail.message import Message
+from sekisho.store import models
+from sekisho.store.site import Site
+
+if TYPE_CHECKING:
+    from sekisho.detect.assessor import Assessor
+
+
+class Detector:
+    """Threads may share it. The model is loaded when first needed, so internal mail never waits for it."""
+
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._version = models.current_version(site, MODEL)
+        self._assessor: Assessor | None = None
+
+    def refresh(self) -> None:
+        version = models.current_version(self._site, MODEL)
+        if version != self._version:
+            self._version, self._assessor = version, None
+
+    def assess(self, envelope: Envelope, message: Message) -> dict[str, Assessment]:
+        """By canonical address, for the external recipients."""
+        assessor = self._loaded()
+        return assessor.assess(condense(envelope, message)) if assessor else {}
+
+    def knows(self, sender: str, recipient: str) -> bool:
+        """Whether this sender has written to this address before."""
+        assessor = self._loaded()
+        return assessor is not None and assessor.knows(sender_of(sender), recipient)
+
+    def _loaded(self) -> "Assessor | None":
+        assessor = self._assessor
+        if assessor is None and self._version is not None:
+            # Imported here because it starts numba, which a site with no model does not need.
+            from sekisho.detect.assessor import Assessor
+            from sekisho.detect.model import Model
+
+            if stored := models.load(self._site, MODEL):
+                assessor = self._assessor = Assessor(
+                    Model.from_stored(stored, self._site.settings), self._site.settings
+                )
+        return assessor

@@ -1,0 +1,72 @@
+"""The names that an address and its display name suggest, and how well other words match them."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from sekisho.mail.organizations import registered_domain
+from sekisho.text.words import words
+
+_LETTERS = re.compile(r"[^\W\d_]+")
+# English short forms that are not simply the start of the full name.
+_SHORT_FORMS = """andy:andrew drew:andrew tony:anthony becky:rebecca beth:elizabeth betsy:elizabeth betty:elizabeth
+    liz:elizabeth bill:william billy:william bob:robert bobby:robert cathy:catherine kathy:katherine kate:katherine
+    katie:katherine charlie:charles chuck:charles cindy:cynthia danny:daniel dave:david debbie:deborah dick:richard
+    rick:richard eddie:edward ted:edward hank:henry jack:john jake:jacob jim:james jimmy:james jamie:james
+    jenny:jennifer jerry:gerald joe:joseph judy:judith kenny:kenneth larry:lawrence maggie:margaret meg:margaret
+    peggy:margaret mandy:amanda mike:michael nate:nathan nick:nicholas patty:patricia trish:patricia randy:randall
+    sandy:sandra steve:stephen sue:susan susie:susan terry:terence tom:thomas tommy:thomas vicky:victoria
+    zack:zachary"""
+_FULL_NAME = dict(pair.split(":") for pair in _SHORT_FORMS.split())
+
+NO_FIT, INITIAL_FITS, COMPANY_FITS, NAME_FITS = range(4)
+
+
+@dataclass(frozen=True, slots=True)
+class Names:
+    local: str  # the letters of the local part
+    initials: str
+    pieces: frozenset[str]  # each could be one of the person's names
+    company: str  # the registered domain without its suffix
+    company_pieces: frozenset[str]
+    shown: bool  # whether there is a display name to go by
+
+    def greeting_fit(self, greeting: list[str]) -> int:
+        fit = NO_FIT
+        for word in greeting:
+            for name in (word, _FULL_NAME.get(word, word)):
+                if name in self.pieces or (len(name) > 3 and name in self.local):
+                    return NAME_FITS
+                if len(name) > 1 and any(piece.startswith(name) for piece in self.pieces):
+                    return NAME_FITS
+                if name in self.company_pieces:
+                    fit = COMPANY_FITS
+                elif name[0] in self.initials:
+                    fit = max(fit, INITIAL_FITS)
+        return fit
+
+
+def _pieces(run: str) -> set[str]:
+    """Names are run together with initials or each other: jsmith, smithj, jrsmith, johnsmith."""
+    cuts = range(1, min(len(run), 20))
+    found = {run[:cut] for cut in cuts} | {run[cut:] for cut in cuts}
+    return {piece for piece in found if len(piece) > 3 or len(piece) == len(run) - 1 == 3} | {run}
+
+
+@lru_cache(maxsize=20_000)
+def names_of(address: str, display_name: str = "") -> Names:
+    local, _, domain = address.rpartition("@")
+    runs = _LETTERS.findall(local)
+    shown = [] if "@" in display_name else [word for word in words(display_name) if word.isalpha()]
+    pieces = {piece for run in runs if len(run) > 1 for piece in _pieces(run)}
+    pieces |= {word for word in shown if len(word) > 1 or not word.isascii()}
+    company = registered_domain(domain).partition(".")[0]
+    initials = "".join(run[0] for run in (*runs, *shown)) + (runs[0][-1] if len(runs) == 1 else "")
+    company_pieces = {piece for run in _LETTERS.findall(company) for piece in _pieces(run)}
+    return Names("".join(runs), initials, frozenset(pieces), company, frozenset(company_pieces), bool(shown))
+
+
+def longest_shared(pieces: frozenset[str], others: frozenset[str]) -> int:
+    """In bytes, so that a name of two kanji weighs as much as one of six letters."""
+    shared = pieces & others
+    return max(len(piece.encode()) for piece in shared) if shared else 0
