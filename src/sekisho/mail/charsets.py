@@ -14,11 +14,16 @@ _ALIASES = (
     (re.compile(r"cp949"), "euc-kr"),
     (re.compile(r"cp950"), "big5"),
     (re.compile(r"cp874"), "windows-874"),
+    (re.compile(r"cp20866"), "koi8-r"),
+    (re.compile(r"cp54936"), "gb18030"),
+    (re.compile(r"cp65001"), "utf-8"),
 )
 _JIS = re.compile(rb"\x1b(?:\$[B@]|\(I)")
 _EMPTY_SHIFT = re.compile(rb"\x1b[($][BJI@](?=\x1b)")  # harmless, but an error to the standard's decoder
 _SHIFTED_KANA = re.compile(rb"\x0e([\x21-\x5f]+)\x0f")
 _EIGHT_BIT_KANA = re.compile(rb"[\xa1-\xdf]+")
+_EIGHT_BIT = re.compile(rb"[\x80-\xff]")
+_JAPANESE_RUN = re.compile("[\u3000-\u30ff\u4e00-\u9fff\uff01-\uff5e]{2,}")
 _UNLABELLED = ("", "us-ascii", "ascii", "unknown-8bit", "x-unknown", "default")
 _WIDE = ("utf-16", "utf-32", "utf-7", "unicode", "ucs")
 
@@ -26,6 +31,8 @@ _WIDE = ("utf-16", "utf-32", "utf-7", "unicode", "ucs")
 def decode(data: bytes, charset: str = "") -> str:
     """The text, by its label where that is usable and by charset-normalizer where not."""
     charset = charset.lower()
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")) and "32" not in charset:
+        return data.decode("utf-16", "replace")
     if b"\x1b" in data and _JIS.search(data) and (data.isascii() or "2022" in charset):
         return _decode_jis(data)
     if not charset.startswith(_WIDE) and (charset or b"\0" not in data[:4096]):
@@ -34,16 +41,19 @@ def decode(data: bytes, charset: str = "") -> str:
         except UnicodeDecodeError:
             pass  # text that is valid UTF-8 is UTF-8, whatever its label
     if charset not in _UNLABELLED:
-        label = next((name for pattern, name in _ALIASES if pattern.fullmatch(charset)), charset)
-        text = _decode_as(data, label)
+        text = _decode_as(data, _standard(charset))
         if text is not None and text.count("\ufffd") * 20 <= len(text):
             return text
     return _decode_unlabelled(data)
 
 
+def _standard(label: str) -> str:
+    return next((name for pattern, name in _ALIASES if pattern.fullmatch(label[:40])), label)
+
+
 def _decode_jis(data: bytes) -> str:
     """Windows writes half-width kana in three ways (code pages 50220 to 50222); the decoder knows one."""
-    data = _SHIFTED_KANA.sub(rb"\x1b(I\1\x1b(B", data)
+    data = _SHIFTED_KANA.sub(b"\x1b(I\\1\x1b(B", data)
     data = _EIGHT_BIT_KANA.sub(lambda kana: b"\x1b(I%b\x1b(B" % bytes(c - 128 for c in kana[0]), data)
     return _decode_as(_EMPTY_SHIFT.sub(b"", data), "iso-2022-jp") or ""
 
@@ -51,9 +61,9 @@ def _decode_jis(data: bytes) -> str:
 def _decode_as(data: bytes, label: str) -> str | None:
     if not re.fullmatch(r"[\w.:-]+", label, re.ASCII):
         return None
-    if label.startswith(("utf-32", "iso-2022-kr", "hz")):  # browsers have given these up
+    if label.startswith(("utf-7", "utf-32", "iso-2022-kr", "hz")):  # browsers have given these up
         try:
-            return data.decode(label, "replace")
+            return data.decode(label, "replace").encode(errors="replace").decode()  # no lone surrogates
         except LookupError:
             return None
     # fast-mail-parser offers its decoders only for the body of a message.
@@ -67,9 +77,17 @@ def _decode_as(data: bytes, label: str) -> str | None:
 
 
 def _decode_unlabelled(data: bytes) -> str:
+    # charset-normalizer takes short Japanese, such as a file name or one stamped word, for something else.
+    if b"\0" not in data[:4096]:
+        first = _EIGHT_BIT.search(data)
+        sample = data[first.start() : first.start() + 4096] if first else b""
+        for label in ("utf-8", "euc_jp", "cp932"):
+            text = sample.decode(label, "replace")
+            if len("".join(_JAPANESE_RUN.findall(text))) > 20 * text.count("\ufffd"):
+                return _decode_as(data, _standard(label)) or ""
+        if len(data) < 64 or len(_EIGHT_BIT.findall(sample)) * 10 < len(data[:4096]):
+            return data.decode("cp1252", "replace")
     import charset_normalizer
 
-    guess = charset_normalizer.from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "cp932", "euc_jp", "cp1252"]
-    ).best()
+    guess = charset_normalizer.from_bytes(data).best()
     return str(guess) if guess else data.decode("cp1252", "replace")

@@ -15,14 +15,32 @@ from sekisho.text.words import normalize
 
 Fields = dict[str, str]  # by lower-case name; unfolded, and each character stands for one byte
 
-_END = re.compile(rb"\n\r?\n")
+MOST_HEADER_BYTES = 1 << 20
+
+# The header ends at an empty line. It also ends at a line that is no field, unless essential fields follow.
+_NAME = rb"[!-9;-~]++[ \t]*+:"
+_STRAY = rb"(?=(?:[^\r\n][^\n]*+\n){1,50}?(?i:content-type|mime-version|subject|to):)[^\r\n]"
+_HEADER = re.compile(
+    rb"(?:\xef\xbb\xbf)?(?:>?From [^\n]*+\n)?((?:(?:%b|(?<=\n)(?:[ \t]|%b))[^\n]*+\n?)*+)(?:\r*\n)?"
+    % (_NAME, _STRAY)
+)
 _FIELD = re.compile(r"^([!-9;-~]+)[ \t]*:[ \t]*(.*(?:\n[ \t].*)*)", re.MULTILINE)
 _LISTS = ("to", "cc", "bcc", "delivered-to", "x-original-to")
-_MOST_BYTES = 1 << 20
+_MAIL_FIELDS = {
+    "from",
+    "to",
+    "subject",
+    "received",
+    "message-id",
+    "mime-version",
+    "content-type",
+    "return-path",
+}
 _ENCODED_WORD = re.compile(r"=\?([\w.:-]{1,40})(?:\*[\w-]{1,20})?\?([bq])\?([^?]*+)\?=", re.I | re.ASCII)
 _PARAMETER = re.compile(r';\s*+([^\s=;*]++)(?:\*(\d{1,4}))?(\*)?\s*+=\s*+(?:"((?:[^"\\]|\\.)*+)"?|([^;]*))')
 _RAW_JIS = re.compile(r"\x1b(?:\$[B@]|\(I)[^\x1b]*+(?:\x1b\([BJ])?")
 _PLAIN_ADDRESS = re.compile(r"[\w.+'=-]+@[\w.-]+", re.ASCII)
+_LOCAL_NAME = re.compile(r"(?!undisclosed)[\w.-]+", re.IGNORECASE)  # <root>
 _TOKEN = re.compile(
     r'"(?:[^"\\]|\\.)*+"|<[^<>]*+>|\([^()]*+\)|=\?[^?\s]++\?.\?[^?]*+\?=|\[[^\[\]]*+\]|[^"<(,;:=\[]++|.'
 )
@@ -33,19 +51,21 @@ _REPLY_MARKS = re.compile(
 
 
 def read_fields(raw: bytes) -> Fields:
-    """The header of a message. Of a repeated field the first counts, but lists of addresses are joined."""
-    if raw.startswith((b"\n", b"\r\n")):
-        return {}
-    end = _END.search(raw, 0, _MOST_BYTES)
-    head = raw[: end.start() if end else _MOST_BYTES].decode("latin-1").replace("\r", "")
+    return split_header(raw)[0]
+
+
+def split_header(raw: bytes) -> tuple[Fields, int]:
+    """The header and where the body starts. Of a repeated field the first counts, but address lists are joined."""
+    header = _HEADER.match(raw, 0, MOST_HEADER_BYTES)
+    assert header  # the pattern matches the empty string
     fields: Fields = {}
-    for name, value in _FIELD.findall(head):
+    for name, value in _FIELD.findall(header[1].decode("latin-1").replace("\r", "")):
         name, value = name.lower(), value.replace("\n", "").strip(" \t")
         if name not in fields:
             fields[name] = value
         elif name in _LISTS:
             fields[name] += f",{value}"
-    return fields
+    return fields, header.end()
 
 
 def decode_field(value: str, charset: str = "") -> str:
@@ -75,6 +95,8 @@ def decode_base64(data: bytes) -> bytes:
 
 def parameter(value: str, name: str, charset: str = "") -> str:
     """A parameter of Content-Type or Content-Disposition: RFC 2231, or the RFC 2047 that many send."""
+    if "=" not in value:
+        return ""
     plain, label = "", charset
     sections: dict[int, bytes] = {}
     for key, number, extended, quoted, bare in _PARAMETER.findall(_shield_jis(value)):
@@ -117,7 +139,7 @@ def mailboxes(value: str, charset: str = "") -> tuple[Mailbox, ...]:
     for token in (*_TOKEN.findall(_shield_jis(value)), ","):
         if token in (",", ";"):
             address = (angle or phrase).strip(" \t'")
-            if "@" not in address:
+            if "@" not in address and not _LOCAL_NAME.fullmatch(angle):
                 surname = f"{phrase}," if phrase.strip() and not angle else ""  # Kato, Jiro <kato@...>
             else:
                 if not angle and '"' not in address:
@@ -160,3 +182,8 @@ def read_date(value: str) -> datetime | None:
 
 def topic_of(subject: str) -> str:
     return " ".join(_REPLY_MARKS.sub("", normalize(subject), count=1).split())
+
+
+def looks_like_mail(head: bytes) -> bool:
+    """Whether a file starts with a header that has a field which mail has."""
+    return not _MAIL_FIELDS.isdisjoint(read_fields(head))

@@ -15,7 +15,11 @@ class Limits:
     parts: int = 1000  # MIME parts and the members of containers, together
     depth: int = 10  # containers and attached messages within one another
     expanded_bytes: int = 200 * MB  # everything decompressed
-    seconds: float = 10.0  # CPU time of the parsers in the child process
+    seconds: float = 10.0  # CPU time in this process and the child together
+
+    @property
+    def too_large(self) -> str:
+        return f"larger than {self.message_bytes // MB} MiB"
 
     @classmethod
     def of_site(cls, settings: "Settings") -> Self:

@@ -27,6 +27,7 @@ class Obstacle(StrEnum):
     ENCRYPTED = "encrypted"
     SCAN = "scan"  # a document whose pages are pictures
     DAMAGED = "damaged"
+    UNSUPPORTED = "unsupported"  # a kind of document or container that has no reader here
     LIMIT = "limit"
 
 

@@ -11,24 +11,26 @@ from sekisho.mail.entry import Entry, Skip
 from sekisho.mail.envelope import Direction, Envelope
 from sekisho.mail.headers import Fields, decode_field, mailboxes, read_fields
 from sekisho.mail.limits import DEFAULT_LIMITS, MB, Limits
-from sekisho.mail.message import Message
+from sekisho.mail.message import Message, Obstacle
 from sekisho.mail.organizations import Organizations
 from sekisho.mail.reader import read_message
 
 if TYPE_CHECKING:
     from sekisho.settings import Settings
 
-# Names of folders and of Gmail's labels. "&Tgtm+DBN-" is 下書き in IMAP's UTF-7, as Maildir++ spells it.
+# Names of folders and of Gmail's labels.
 _DRAFT_FOLDERS = {
     *("draft", "drafts", "outbox", "unsent messages", "templates", "entwürfe", "brouillons", "borradores"),
-    *("下書き", "&tgtm+dbn-", "送信トレイ", "未送信メッセージ", "テンプレート", "草稿"),
+    *("下書き", "送信トレイ", "未送信メッセージ", "テンプレート", "草稿"),
 }
-_JUNK_FOLDERS = {"junk", "junk email", "junk e-mail", "spam", "迷惑メール", "&j,dg0tdhmpww6w-"}
+_JUNK_FOLDERS = {"junk", "junk email", "junk e-mail", "spam", "迷惑メール"}
 _MARKS = re.compile(
     rb"\n(?:x-(?:gmail-labels|mozilla-|unsent|original-to|status)|delivered-to)", re.IGNORECASE
 )
 _BCC = re.compile(rb"\nbcc:", re.IGNORECASE)
 _EXPUNGED = 0x0008  # in X-Mozilla-Status: deleted, but the folder has not been compacted
+
+_FAULTS = (Obstacle.DAMAGED, Obstacle.LIMIT)
 
 _WINDOW_ENTRIES, _WINDOW_BYTES = 1000, 32 * MB
 _LEAST_COPIES, _LEAST_SHARE, _LEAST_AUDIENCES = 20, 0.9, 5
@@ -74,7 +76,8 @@ class SentMail:
             return Skipped(entry.source, Skip.BROKEN, "it names no sender")
         if not self.organizations.is_internal(envelope.sender):
             return Skipped(entry.source, Skip.RECEIVED)
-        if not message.body and (fault := next((each for each in message.unreadable if not each.name), None)):
+        faults = (each for each in message.unreadable if not each.name and each.obstacle in _FAULTS)
+        if not message.body.strip() and (fault := next(faults, None)):
             return Skipped(entry.source, Skip.BROKEN, fault.detail)
         # A copy that was delivered to an address only in Bcc is the archive's own.
         delivered = (
