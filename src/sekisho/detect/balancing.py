@@ -7,7 +7,7 @@ from sekisho.detect.content import Example
 
 
 def spread(count: int, wanted: int) -> range | list[int]:
-    """At most `wanted` positions out of `count`, evenly spaced, so that the choice needs no random numbers."""
+    """At most `wanted` positions out of `count`, evenly spaced, so that no random numbers are needed."""
     return range(count) if count <= wanted else [i * count // wanted for i in range(wanted)]
 
 
@@ -30,7 +30,7 @@ def confidential(examples: Sequence[Example], wanted: int) -> list[Example]:
 
 
 def without_slips(examples: Sequence[Example], refused: Sequence[bool]) -> list[Example]:
-    """Drop a refused message unless its recipients got another: a slip comes alone, a new subject does not."""
+    """Drop a refused message unless its recipients got another: slips come alone, new subjects do not."""
     times = Counter(
         name for each, no in zip(examples, refused, strict=True) if no for name in set(each.organizations)
     )

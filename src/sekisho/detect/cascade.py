@@ -87,7 +87,7 @@ class Cascade:
 
     @classmethod
     def empty(cls, settings: Settings, named: Collection[str] | None = None) -> Self:
-        """With `named`, ω is all other organizations, as in the paper's evaluation, and not the small ones."""
+        """With `named`, ω is not the small organizations but all others, as in the paper's evaluation."""
         arrays = {name: Table.blank(values) for name, (values, _) in _TABLES.items()}
         return cls({**arrays, "recent": np.empty((0, TESTS), np.float32)}, settings, named)
 

@@ -58,7 +58,7 @@ class Rule:
     def _risk(self, doubt: float) -> float:
         if self.doubts is None:
             return 0.5 + math.atan(doubt) / math.pi
-        # The share of recent real mail that was less doubtful, smoothed so that it ranks beyond that mail too.
+        # The share of recent real mail that was less doubtful, smoothed so as to rank beyond it too.
         below = int(self.doubts.searchsorted(doubt))
         part = 1 - 1 / (1 + doubt - float(self.doubts[below - 1])) if below else 0.0
         return (below + part) / (len(self.doubts) + 1)

@@ -57,7 +57,7 @@ class Linear:
         self.vocabulary.add_total(_WORDS, 1)
 
     def learn(self, terms: Terms, label: int, target: float, caution: float) -> None:
-        """Move a class's margin for this text towards `target`, unless it is beyond. `caution` is AROW's r."""
+        """Move a class's margin towards `target`, unless it is beyond it already. `caution` is AROW's r."""
         error = target - self.margin(terms, label)
         if error * math.copysign(1, target) > _SLACK:
             slots = self.weights.claim(terms.words, label)
