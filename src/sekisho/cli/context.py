@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sekisho.errors import SekishoError
+
 if TYPE_CHECKING:
     from sekisho.store.site import Site
 
@@ -25,7 +27,13 @@ place: ContextVar[Place] = ContextVar("place")
 def open_site() -> "Site":
     from sekisho.store.site import Site
 
-    return Site.open(place.get().home, place.get().config)
+    site = Site.open(place.get().home, place.get().config)
+    served = site.home / "run"
+    if os.geteuid() == 0 and served.exists() and (owner := served.stat().st_uid) != 0:
+        raise SekishoError(
+            f"the service could not read what root writes in {site.home}; use: sudo -u '#{owner}' sekisho ..."
+        )
+    return site
 
 
 def operator() -> str:

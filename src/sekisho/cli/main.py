@@ -16,8 +16,20 @@ from sekisho.errors import SekishoError
 
 # Name: ("module:attribute" in sekisho.cli, the line in --help). The attribute is a function or a typer.Typer.
 COMMANDS = {
+    "demo": ("demo:demo", "Show the whole job on a made-up company."),
     "init": ("init:init", "Create the home folder and a commented configuration."),
+    "held": ("held:app", "List, show, approve and reject held mail."),
+    "status": ("status:status", "Show the gateway, the holds and the model at a glance."),
+    "stats": ("records:stats", "Show volume, holds and decisions for each day."),
+    "flagged": ("records:flagged", "List mail that was flagged, or that monitor mode let pass."),
+    "audit": ("records:audit_log", "Show or export the audit log."),
+    "config": ("config:app", "Check the settings."),
+    "bypass": ("bypass:app", "In an emergency, let mail pass unchecked for a while."),
+    "backup": ("backup:backup", "Write the whole site to one file."),
+    "restore": ("backup:restore", "Bring a site back from a backup."),
+    "move": ("backup:move", "Move a SQLite site to PostgreSQL."),
     "check": ("check:check", "Judge messages and change nothing."),
+    "serve": ("serve:serve", "Run the proxy, the milter and the web pages."),
     "users": ("users:app", "Manage who may sign in to the web pages."),
 }
 

@@ -5,6 +5,7 @@ import sys
 import time
 import unicodedata
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import Annotated
 
 import typer
@@ -12,6 +13,7 @@ import typer
 from sekisho.text.safe import one_line, terminal
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, one line for each result.")]
+SearchOption = Annotated[str, typer.Option(metavar="WORDS", help="Only those that hold all these words.")]
 
 
 def print_json(value: object) -> None:
@@ -38,6 +40,14 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 
 def local_time(epoch: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(epoch))
+
+
+def iso_time(epoch: float) -> str:
+    return datetime.fromtimestamp(epoch).astimezone().isoformat(timespec="seconds")
+
+
+def summary(text: str, length: int = 40) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
 
 
 def _width(text: str) -> int:

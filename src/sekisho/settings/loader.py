@@ -1,6 +1,7 @@
 """Reads sekisho.yaml, and says in one line what is wrong with it."""
 
 import difflib
+import json
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
@@ -57,6 +58,25 @@ def validate_settings(values: object, source: str, lines: Mapping[Location, int]
     line = next((f", line {lines[place]}" for place in known if lines and place in lines), "")
     key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in location)[1:]
     raise SekishoError(f"{source}{line}: {key + ': ' if key else ''}{_fix(error)}")
+
+
+def with_database(path: Path, url: str) -> str:
+    """The text of a configuration with `database` set, and its comments kept."""
+    line = f"database: {json.dumps(url)}"
+    text = _text_of(path)
+    for pattern in (r"^database:.*", r"^#database:.*", r"^(?=domains:)"):
+        changed = re.sub(pattern, lambda found: line if found[0] else line + "\n", text, count=1, flags=re.M)
+        if changed != text:
+            return changed + "\n"
+    raise SekishoError(f"{path} is laid out in a way that cannot be edited; add a line that says 'database:'")
+
+
+def sections_in(kind: Any) -> Iterator[type[BaseModel]]:
+    """The section that a field's type is, or that it is a list or mapping of."""
+    if isinstance(kind, type) and issubclass(kind, BaseModel):
+        yield kind
+    for argument in get_args(kind):
+        yield from sections_in(argument)
 
 
 def _text_of(path: Path) -> str:
@@ -134,11 +154,9 @@ def _nearest(location: Location) -> str:
     return f"choose from {', '.join(siblings)}" if siblings else "remove it"
 
 
-def _keys(kind: Any, parents: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
-    if isinstance(kind, type) and issubclass(kind, BaseModel):
-        for name, field in kind.model_fields.items():
-            key = (*parents, field.alias or name)
-            yield key
-            yield from _keys(field.annotation, key)
-    for argument in get_args(kind):
-        yield from _keys(argument, parents)
+def _keys(section: type[BaseModel], parents: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+    for name, field in section.model_fields.items():
+        key = (*parents, field.alias or name)
+        yield key
+        for inner in sections_in(field.annotation):
+            yield from _keys(inner, key)

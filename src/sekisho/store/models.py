@@ -165,6 +165,14 @@ def drop_previous(site: Site, name: str) -> None:
     _sweep(site, {row.digest for row in earlier})
 
 
+def verify(site: Site) -> None:
+    """Raises SekishoError if a live model is damaged."""
+    with site.engine.connect() as connection:
+        live = {row.name: row for row in connection.execute(select(models).order_by(models.c.turn))}
+    for row in live.values():
+        mapped_file(site, row)
+
+
 def path_of(site: Site, digest: str) -> Path:
     return site.folder("models") / f"{digest}.arrays"
 

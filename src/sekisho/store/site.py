@@ -18,6 +18,7 @@ from sekisho.store.schema import prepare
 
 SETTINGS_FILE = "sekisho.yaml"
 DATABASE_FILE = "sekisho.db"
+MOVED_FILE = "sekisho.db.moved"
 
 
 def find_home(home: Path | None = None) -> Path:
@@ -26,6 +27,12 @@ def find_home(home: Path | None = None) -> Path:
     from platformdirs import user_data_path
 
     return user_data_path("sekisho")
+
+
+def make_home(home: Path) -> None:
+    home.mkdir(parents=True, exist_ok=True)
+    if not any(home.iterdir()):  # a folder that is in use for other things is not ours to close
+        home.chmod(0o700)
 
 
 class Site:
@@ -55,8 +62,7 @@ class Site:
             raise SekishoError(f"{config} already exists; edit it, or choose another folder with --home")
         values = {"domains": list(domains), **settings}
         values["domains"] = list(dict.fromkeys(validate_settings(values, "init").domains))
-        home.mkdir(parents=True, exist_ok=True)
-        home.chmod(0o700)
+        make_home(home)
         with private_file(config) as file:
             file.write(commented_settings(values).encode())
         return cls.open(home, config)
@@ -84,6 +90,8 @@ class Site:
         return type(self), (self.home, self.settings, self.config)
 
     def _connect(self) -> Engine:
+        if not self.settings.database and (self.home / MOVED_FILE).exists():
+            raise SekishoError(f"this site has moved to PostgreSQL; set `database` in {self.config}")
         try:
             engine = connect(self.settings.database or self.folder() / DATABASE_FILE)
         except OSError as error:
