@@ -78,13 +78,16 @@ class Company:
         *,
         about: str | None = None,
         attach: bool = False,
+        mark: str = "",
     ) -> Letter:
         """A new message, dated now. `sender` is a local part, such as "sato".
 
         `about` is the client whose business it discusses, or INTERNAL; by default the first recipient's.
+        `mark` goes before the subject.
         """
         client = self.clients.get(about or to[0].partition("@")[2])
-        return self._write(self._thread(sender, to, cc, client), self.now, attach)
+        thread = self._thread(sender, to, cc, client)
+        return self._write(replace(thread, subject=mark + thread.subject), self.now, attach)
 
     def _usual_thread(self) -> _Thread:
         pick = self._random

@@ -11,7 +11,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sekisho.store.site import Site
-from sekisho.web import login
+from sekisho.web import confirm, login, overview, queue, records
 from sekisho.web.pages import error_page
 from sekisho.web.visit import Visit
 
@@ -47,6 +47,10 @@ def _not_found(request: Request, error: Exception) -> Response:
 def create_app(site: Site) -> Starlette:
     routes: list[BaseRoute] = [
         *login.ROUTES,
+        *confirm.ROUTES,
+        *queue.ROUTES,
+        *overview.ROUTES,
+        *records.ROUTES,
         Mount("/static", StaticFiles(packages=[("sekisho.web", "static")])),
     ]
     root = site.settings.web.root

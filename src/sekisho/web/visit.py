@@ -15,6 +15,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from sekisho.store.accounts import Account
 from sekisho.store.secrets import secret
 from sekisho.store.site import Site
+from sekisho.text.safe import terminal
 from sekisho.web.translation import LANGUAGE_COOKIE, language_of, translate
 
 _FLASH_COOKIE = "sekisho_flash"
@@ -26,7 +27,13 @@ def _local_time(seconds: float) -> str:
     return datetime.fromtimestamp(seconds).astimezone().strftime("%Y-%m-%d %H:%M %Z")
 
 
+def _inert(value: object) -> object:
+    """HTML escaping alone would let a file name reverse its own letters or hide control characters."""
+    return terminal(value) if type(value) is str else value
+
+
 templates = Environment(
+    finalize=_inert,
     loader=PackageLoader("sekisho.web"),
     autoescape=True,
     undefined=StrictUndefined,
