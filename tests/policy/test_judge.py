@@ -133,6 +133,15 @@ def test_a_follow_up_with_its_own_question_is_not_released_with_the_file(office)
     assert Judge(office.site, batch=True).judge_message(*office.letter(KATO)).recipients[0].follows == file.id
 
 
+def test_a_doubted_follow_up_is_not_released_by_the_end_of_a_delay(make_office, detector):
+    office = make_office(policy={"rules": [{"name": "wait", "action": "delay", "minutes": 5}]})
+    detector.familiar = {KATO}
+    file = office.hold(KATO, unreadable=LOCKED)
+    assert office.verdict().follows == file.id
+    detector.assessments = {KATO: DOUBT}
+    assert (office.verdict().follows, office.verdict().decider) == (None, Decider.SENDER)
+
+
 def test_later_mail_waits_only_if_it_mentions_a_password(office, monkeypatch):
     file = office.hold(KATO, unreadable=LOCKED)
     later = time.time() + 7200

@@ -116,11 +116,16 @@ class Judge:
             partial(self._detector.knows, sender),
             partial(self._approved, sender, message.topic),
             self._held_files(sender, message),
+            self._is_delayed,
         )
 
     def _approved(self, sender: str, topic: str, recipient: str) -> bool:
         # The null sender is not one person.
         return bool(sender) and decisions.approved(self._site, sender, recipient, topic)
+
+    def _is_delayed(self, hold_id: str, address: str) -> bool:
+        recipients = holds.get(self._site, hold_id).recipients
+        return any(r.address == address and r.verdict["decider"] == Decider.TIMER for r in recipients)
 
     def _held_files(self, sender: str, message: Message) -> dict[str, str]:
         if not sender:

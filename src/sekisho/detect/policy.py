@@ -30,6 +30,7 @@ class Case:
     knows: Callable[[str], bool]  # does the sender write to this recipient?
     approved: Callable[[str], bool]  # was this recipient approved in this thread?
     held_files: dict[str, str]  # recipient -> the hold of an encrypted file that this message follows
+    is_delayed: Callable[[str, str], bool]  # will this hold go to this recipient without anyone confirming?
 
 
 class Policy:
@@ -71,6 +72,8 @@ class Policy:
         about_file = any(reason.code == "wrong-attachment" for reason in assessment.reasons)
         own_question = about_file or any(_strictness(f) >= _strictness(_ASK_SENDER) for f in found)
         follows = None if own_question else case.held_files.get(address)
+        if follows and assessment.action is Action.HOLD and not trusted and case.is_delayed(follows, address):
+            follows = None  # the end of a delay answers no doubt
         if follows:
             found.append(findings.password_follow_up(follows))
         if assessment.action is not Action.DELIVER and not trusted:
