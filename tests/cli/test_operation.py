@@ -131,6 +131,14 @@ def test_light_commands_import_nothing_heavy(site, command):
     assert not imported & {"alembic", "numpy", "numba", "scipy", "sklearn", "matplotlib", "rich", "jinja2"}
 
 
+def test_japanese_survives_an_ascii_locale(site, monkeypatch):
+    put_on_hold(site, subject="見積")
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    command = [sys.executable, "-m", "sekisho", "held", "list"]
+    assert KATO.encode() in subprocess.check_output(command)
+    assert json.loads(subprocess.check_output([*command, "--json"]))["subject"] == "見積"
+
+
 def test_the_reference_is_current():
     script = Path(__file__).parents[2] / "scripts" / "write-reference"
     done = subprocess.run([sys.executable, script, "--check"], capture_output=True, text=True)

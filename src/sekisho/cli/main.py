@@ -1,9 +1,12 @@
 """The `sekisho` command. Only the module of the command that was asked for is imported."""
 
 import argparse
+import gc
+import io
 import os
 import sys
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated
@@ -58,9 +61,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--config", type=Path)
     options, rest = parser.parse_known_args(arguments)
     place.set(Place(options.home, options.config))
+    if isinstance(sys.stdout, io.TextIOWrapper):  # cron may give a locale that has no Japanese
+        sys.stdout.reconfigure(errors="backslashreplace")
     previous_mask = os.umask(0o077)
     try:
-        build_app(rest[:1])(rest, prog_name="sekisho")
+        with _imports_kept_for_good() if arguments is None else nullcontext():
+            app = build_app(rest[:1])
+        app(rest, prog_name="sekisho")
     except SekishoError as error:
         print_remark(f"sekisho: {error}")
         sys.exit(1)
@@ -69,6 +76,17 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(1)
     finally:
         os.umask(previous_mask)
+
+
+@contextmanager
+def _imports_kept_for_good() -> Iterator[None]:
+    """Searching freshly imported modules for garbage, now and at exit, is a fifth of a short command."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _print_version(is_asked: bool) -> None:

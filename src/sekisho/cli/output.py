@@ -18,7 +18,8 @@ SearchOption = Annotated[str, typer.Option(metavar="WORDS", help="Only those tha
 
 def print_json(value: object) -> None:
     line = json.dumps(value, ensure_ascii=False)
-    print(line if line.isprintable() else json.dumps(value))
+    is_plain = line.isprintable() and sys.stdout.encoding.lower() == "utf-8"
+    print(line if is_plain else json.dumps(value))
 
 
 def print_text(text: str = "") -> None:

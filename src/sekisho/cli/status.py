@@ -6,7 +6,7 @@ from typing import Any
 
 from sekisho.cli.context import open_site
 from sekisho.cli.output import JsonOption, iso_time, local_time, print_json, print_table
-from sekisho.detect.progress import model_status
+from sekisho.detect.progress import Stage, model_status
 from sekisho.gateway.running import serving, settings_in_force
 from sekisho.store import bypass, holds, outbox, traffic
 from sekisho.store.database import DAY, describe
@@ -72,8 +72,22 @@ def _rows(facts: dict[str, Any]) -> Iterator[tuple[str, object]]:
     if facts["notices_waiting"]:
         yield "Notices not yet sent", facts["notices_waiting"]
     yield "Last 24 hours", ", ".join(f"{count} {name}" for name, count in facts["last_24_hours"].items())
-    for name, value in facts["model"].items():
-        if value is not None:
-            yield f"Model: {name.replace('_', ' ')}", value
+    yield from _model_rows(facts["model"])
     for warning in facts["warnings"]:
         yield "Warning", warning
+
+
+def _model_rows(model: dict[str, Any]) -> Iterator[tuple[str, object]]:
+    if model["version"] is None:
+        yield "Model", "none yet; run `sekisho train PATH`, or let it learn each night as mail flows"
+    else:
+        yield "Model", f"version {model['version']} ({model['detector']}), {local_time(model['trained_at'])}"
+        yield "Learned", f"{model['messages']:,} messages, {model['organizations']:,} organizations"
+    progress = f"{model['studied']:,} of {model['mature_at']:,} external messages studied"
+    budget = f"aims to hold {model['hold_budget']:.1%} of external mail and flag {model['flag_budget']:.1%}"
+    stages = {
+        Stage.KEYWORDS: f"holds by keywords, rules and mistyped domains only ({progress})",
+        Stage.YOUNG: f"holds only the clearest cases ({progress})",
+        Stage.MATURE: budget,
+    }
+    yield "Stage", f"{model['stage']}: {stages[model['stage']]}"

@@ -23,6 +23,7 @@ from sekisho.store.site import Site
 
 MAX_SUBJECT = 1000
 _ID_LETTERS = "23456789abcdefghjkmnpqrstuvwxyz"  # none that look alike
+_MAY_HAVE_PASSWORD = (Obstacle.ENCRYPTED, Obstacle.UNSUPPORTED)  # a 7z or rar file is not looked into
 _HEADER_END = re.compile(rb"\n\r?\n")
 _MESSAGE_ID = re.compile(rb"^message-id:", re.IGNORECASE | re.MULTILINE)
 
@@ -94,7 +95,7 @@ def hold(
         subject=message.subject[:MAX_SUBJECT],
         topic=message.topic[:MAX_SUBJECT],
         size=len(raw),
-        encrypted=any(part.obstacle is Obstacle.ENCRYPTED for part in message.unreadable),
+        encrypted=any(part.obstacle in _MAY_HAVE_PASSWORD for part in message.unreadable),
         others=[r.address for r in verdict.recipients if r.action in (Action.DELIVER, Action.FLAG)],
         mail_options=list(mail_options),
         remind_at=now + min(settings.remind_hours) * 3600 if settings.remind_hours else None,

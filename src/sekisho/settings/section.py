@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from typing import Annotated, Any, get_origin
+from typing import Annotated, Any, Literal, get_origin
 
 import idna
 from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
@@ -18,22 +18,26 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _as_people_write(cls, given: Any) -> Any:
-        """A key with nothing under it keeps its default, and one item needs no list around it."""
+        """A key with nothing under it keeps its default."""
         if not isinstance(given, dict):
             return given
-        values = {}
-        for key, value in given.items():
-            field = cls.model_fields.get(key)
-            if field is not None and value is None:
-                continue
-            if (
-                field
-                and get_origin(field.annotation) in (list, tuple)
-                and isinstance(value, str | int | float)
-            ):
-                value = [value]
-            values[key] = value
-        return values
+        known = cls.model_fields
+        return {
+            key: _as_meant(key, value, get_origin(known[key].annotation)) if key in known else value
+            for key, value in given.items()
+            if value is not None or key not in known
+        }
+
+
+def _as_meant(key: str, value: object, kind: object) -> object:
+    """One item needs no list around it, and a choice may be in any letter case or width."""
+    if kind in (list, tuple) and isinstance(value, str):
+        if re.search("[,，、]", value):
+            raise ValueError(f"{key}: write several items in brackets, such as [first, second]")
+        return [value]
+    if kind is Literal and isinstance(value, str):
+        return unicodedata.normalize("NFKC", value).lower()
+    return value
 
 
 def _domain(text: str) -> str:
