@@ -3,6 +3,7 @@
 import argparse
 import lzma
 import os
+import re
 import resource
 import shutil
 import subprocess
@@ -57,6 +58,14 @@ def unpack(data: Path, name: str, into: Path) -> Path:
     with lzma.open(archive) as packed, target.open("wb") as plain:
         shutil.copyfileobj(packed, plain)
     return target
+
+
+def write_mbox(path: Path, messages: Iterable[bytes]) -> Path:
+    with path.open("wb") as mbox:
+        for raw in messages:
+            quoted = re.sub(rb"(?m)^(>*From )", rb">\1", raw)
+            mbox.write(b"From - Thu Jan  1 00:00:00 1970\n" + quoted.removesuffix(b"\n") + b"\n\n")
+    return path
 
 
 def run(*command: str | Path, stdin: Path | None = None, env: Mapping[str, str] | None = None) -> Timing:

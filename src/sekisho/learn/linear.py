@@ -100,13 +100,13 @@ def _shortlist(vocabulary: Rows, slots: Slots, values: Floats) -> Rows:
                 votes[place] += values[i] ** 2
     best = np.zeros(_RIVALS, np.uint32)
     for rank in range(_RIVALS):
-        place = 0
+        top = 0
         for i in range(size):
-            if votes[i] > votes[place]:
-                place = i
-        if votes[place] == 0:
+            if votes[i] > votes[top]:
+                top = i
+        if votes[top] == 0:
             return best[:rank]
-        best[rank], votes[place] = labels[place], 0
+        best[rank], votes[top] = labels[top], 0
     return best
 
 
