@@ -1,7 +1,7 @@
 """The administrator's rules: what is held whatever the detector thinks, and who decides."""
 
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -17,7 +17,7 @@ def _pattern(value: str) -> str:
 def _name(value: str) -> str:
     if not value.strip():
         raise ValueError("it is empty; remove it")
-    return value.strip()
+    return " ".join(value.split())
 
 
 def _keyword(value: str) -> str:
@@ -57,6 +57,15 @@ class Rule(Section):
     deputies: tuple[Address, ...] = Field((), description="Asked when these approvers do not answer.")
     explanation: str = Field("", description="What the sender is told, after the rule's name.")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _no_blank_condition(cls, given: Any) -> Any:
+        """Left to its default, a condition that was emptied would make the rule match everybody."""
+        for key in ("senders", "groups", "recipients", "organizations", "keywords", "attachments"):
+            if isinstance(given, dict) and given.get(key, True) in (None, []):
+                raise ValueError(f"`{key}` is empty; fill it in, or remove it to match any")
+        return given
+
     @model_validator(mode="after")
     def _fits_its_action(self) -> Self:
         if (self.action == "delay") != (self.minutes is not None):
@@ -73,14 +82,16 @@ class Group(Section):
 
 
 class UnreadableActions(Section):
-    damaged: Restriction = Field("hold", description="A part or a file that is broken.")
-    limit: Restriction = Field("hold", description="Content past a limit on size, nesting or time.")
+    damaged: Restriction = Field(default="hold", description="A part or a file that is broken.")
+    limit: Restriction = Field(default="hold", description="Content past a limit on size, nesting or time.")
     encrypted: Restriction = Field(
-        "hold", description="Encrypted content, or a 7z or rar file, to an unfamiliar recipient."
+        default="hold", description="Encrypted content, or a 7z or rar file, to an unfamiliar recipient."
     )
-    encrypted_familiar: Restriction = Field("flag", description="The same, to one the sender writes to.")
-    scan: Restriction = Field("hold", description="A scanned document, to an unfamiliar recipient.")
-    scan_familiar: Restriction = Field("flag", description="The same, to one the sender writes to.")
+    encrypted_familiar: Restriction = Field(
+        default="flag", description="The same, to one the sender writes to."
+    )
+    scan: Restriction = Field(default="hold", description="A scanned document, to an unfamiliar recipient.")
+    scan_familiar: Restriction = Field(default="flag", description="The same, to one the sender writes to.")
 
 
 class PolicySettings(Section):
