@@ -6,10 +6,11 @@ from sekisho.mail.headers import Fields
 
 _REPLY_FIELDS = {"x-autoreply", "x-autorespond", "x-failed-recipients", "x-ms-exchange-inbox-rules-loop"}
 _BULK_FIELDS = {"list-id", "list-unsubscribe", "x-campaign-id", "feedback-id"}
-_DAEMON = re.compile(r"\bmailer[-_ ]?daemon\b|mail delivery (?:sub)?system|<>", re.IGNORECASE)
+_DAEMON = re.compile(r"\bmailer[-_ ]?daemon\b|\bpostmaster@|mail delivery (?:sub)?system|<>", re.IGNORECASE)
 _SUBJECT = re.compile(
-    r"(?:automatic reply|auto-?reply|auto-?response|out of office(?: auto-?reply)?|undeliver(?:able|ed)(?: mail)?"
-    r"|returned mail|delivery failure|自動応答|自動返信|配信不能|開封済み)\s*[:：]"
+    r"(?:automatic reply|auto[- ]?(?:reply|response)|out of office(?: auto-?reply)?"
+    r"|undeliver(?:able|ed)(?: mail)?|returned mail|delivery failure|自動応答|自動返信"
+    r"|配信不能|開封済み)\s*[:：]"
     r"|delivery status notification|undelivered mail returned|mail delivery failed|failure notice$",
     re.IGNORECASE,
 )

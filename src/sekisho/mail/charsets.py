@@ -42,8 +42,8 @@ def decode(data: bytes, charset: str = "") -> str:
             pass  # text that is valid UTF-8 is UTF-8, whatever its label
     if charset not in _UNLABELLED:
         text = _decode_as(data, _standard(charset))
-        if text is not None and text.count("\ufffd") * 20 <= len(text):
-            return text
+        if text is not None and text.count("\ufffd") * 4 <= len(text) - len(text.encode("ascii", "ignore")):
+            return text  # a few characters may be lost, such as a carrier's emoji
     return _decode_unlabelled(data)
 
 

@@ -19,7 +19,7 @@ MOST_HEADER_BYTES = 1 << 20
 
 # The header ends at an empty line. It also ends at a line that is no field, unless essential fields follow.
 _NAME = rb"[!-9;-~]++[ \t]*+:"
-_STRAY = rb"(?=(?:[^\r\n][^\n]*+\n){1,50}?(?i:content-type|mime-version|subject|to):)[^\r\n]"
+_STRAY = rb"(?=(?:[^\r\n][^\n]*+\n){1,50}?(?i:content-[\w-]++|mime-version|subject|to):)[^\r\n]"
 _HEADER = re.compile(
     rb"(?:\xef\xbb\xbf)?(?:>?From [^\n]*+\n)?((?:(?:%b|(?<=\n)(?:[ \t]|%b))[^\n]*+\n?)*+)(?:\r*\n)?"
     % (_NAME, _STRAY)
@@ -55,7 +55,7 @@ def read_fields(raw: bytes) -> Fields:
 
 
 def split_header(raw: bytes) -> tuple[Fields, int]:
-    """The header and where the body starts. Of a repeated field the first counts, but address lists are joined."""
+    """The header, and where the body starts. A repeated field counts once, but address lists are joined."""
     header = _HEADER.match(raw, 0, MOST_HEADER_BYTES)
     assert header  # the pattern matches the empty string
     fields: Fields = {}

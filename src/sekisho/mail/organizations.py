@@ -63,7 +63,7 @@ class Organizations:
         return cls(settings.domains, settings.organizations, settings.consumer_domains)
 
     def of(self, address: str) -> str:
-        """INTERNAL, the name of a group, the address itself at a consumer domain, or the registered domain."""
+        """INTERNAL, a group's name, the address itself at a consumer domain, or the registered domain."""
         name = self._known.get(address)
         if name is None:
             if len(self._known) > 100_000:

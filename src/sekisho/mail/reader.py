@@ -40,7 +40,7 @@ def read_message(raw: bytes, limits: Limits = DEFAULT_LIMITS) -> Message:
         # The topic keeps apart the mail of programs that use one Message-ID for everything.
         identity = f"{message_id}\n{topic}".encode()
     else:
-        head = f"{sender and sender.address}\n{date and date.timestamp()}\n{subject}\n{fields.get('to', '')}\n{body}"
+        head = f"{sender and sender.address}|{date and date.timestamp()}|{fields.get('to')}|{subject}|{body}"
         identity = head.encode().translate(None, b" \t\r\n")
     return Message(
         key=xxhash.xxh3_128_hexdigest(identity),

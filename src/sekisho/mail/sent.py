@@ -20,13 +20,11 @@ if TYPE_CHECKING:
 
 # Names of folders and of Gmail's labels.
 _DRAFT_FOLDERS = {
-    *("draft", "drafts", "outbox", "unsent messages", "templates", "entwürfe", "brouillons", "borradores"),
-    *("下書き", "送信トレイ", "未送信メッセージ", "テンプレート", "草稿"),
+    *("draft", "drafts", "unsent messages", "templates", "entwürfe", "brouillons", "borradores"),
+    *("下書き", "未送信メッセージ", "テンプレート", "草稿"),
 }
 _JUNK_FOLDERS = {"junk", "junk email", "junk e-mail", "spam", "迷惑メール"}
-_MARKS = re.compile(
-    rb"\n(?:x-(?:gmail-labels|mozilla-|unsent|original-to|status)|delivered-to)", re.IGNORECASE
-)
+_MARKS = re.compile(rb"\n(?:x-(?:gmail-labels|mozilla-|unsent|original-to)|delivered-to)", re.IGNORECASE)
 _BCC = re.compile(rb"\nbcc:", re.IGNORECASE)
 _EXPUNGED = 0x0008  # in X-Mozilla-Status: deleted, but the folder has not been compacted
 

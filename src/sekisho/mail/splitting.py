@@ -66,7 +66,7 @@ def holds_many(name: str, head: bytes) -> bool:
 def split(
     source: str, head: bytes, rest: IO[bytes], limits: Limits, depth: int = 0, path: str | None = None
 ) -> Iterator[Entry]:
-    """Damage ends the file with an entry that says so. `path` is where it lies, if it is a file of its own."""
+    """Damage ends the file with an entry that says so. `path` is given if it is a file of its own."""
     try:
         if not holds_many(source, head):
             yield _one_message(source, head, rest, limits)

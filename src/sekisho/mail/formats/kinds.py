@@ -23,8 +23,9 @@ _BY_MAGIC: tuple[tuple[bytes | tuple[bytes, ...], Reader], ...] = (
     (b"%PDF-", read_pdf),
 )
 _MEDIA = re.compile(
-    rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|BM.{4}\0\0\0\0|RIFF.{4}(?:WEBP|WAVE|AVI )|.{4}ftyp|ID3[\x02-\x04]|OggS\0|fLaC"
-    rb"|\x1aE\xdf\xa3|\0\0\x01\0.\0|wOF[F2]|\x01\0\0\0.{36} EMF|\xd7\xcd\xc6\x9a|\0\x05\x16[\0\x07]",
+    rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|BM.{4}\0\0\0\0|RIFF.{4}(?:WEBP|WAVE|AVI )|.{4}ftyp|ID3[\x02-\x04]"
+    rb"|OggS\0|fLaC|\x1aE\xdf\xa3|\0\0\x01\0.\0|wOF[F2]|\x01\0\0\0.{36} EMF"
+    rb"|\xd7\xcd\xc6\x9a|\0\x05\x16[\0\x07]",
     re.DOTALL,
 )
 _OTHER_CONTAINERS = re.compile(

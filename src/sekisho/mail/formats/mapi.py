@@ -1,4 +1,4 @@
-"""Outlook's model of a message, shared by .msg, .pst and winmail.dat, and its conversion to MIME (MS-OXCMAIL)."""
+"""Outlook's model of a message, as in .msg, .pst and winmail.dat, and its conversion to MIME."""
 
 import base64
 import re
@@ -26,7 +26,7 @@ INTEGER, OBJECT, STRING8, UNICODE, BINARY = 0x03, 0x0D, 0x1E, 0x1F, 0x102
 _HEADERS, DISPLAY_NAME, _RECIPIENT_TYPE, _MEDIA_TYPE, _CONTENT_ID = 0x007D, 0x3001, 0x0C15, 0x370E, 0x3712
 _TIMES = (0x0039, 0x0E06, 0x3007)  # submitted, delivered, created
 _THREAD = {"Message-ID": 0x1035, "In-Reply-To": 0x1042, "References": 0x1039}
-_SENDER_NAMES, _SENDER_ADDRESSES = (0x0042, 0x0C1A), (0x5D02, 0x0065, 0x5D01, 0x0C1F)
+_SENDER_NAMES, _SENDER_ADDRESSES = (0x0042, 0x0C1A), (0x5D02, 0x0065, 0x5D01, 0x0C1F, 0x5D0A)
 _RECIPIENT_ADDRESSES = (0x39FE, 0x3003)
 _KEPT_FIELDS = ("auto-submitted", "precedence", "list-id", "return-path", "x-ms-journal-report")
 _AUTOMATIC = ("report.", "ipm.schedule.meeting.resp", "ipm.note.rules.", "ipm.outlook.recall")
@@ -79,9 +79,9 @@ def _mailbox(item: Item, names: tuple[int, ...], addresses: tuple[int, ...], cha
     name = next(filter(None, (item.text(key, charset) for key in names)), "")
     known = [text.strip("' ") for key in addresses if (text := item.text(key, charset))]
     address = next((text for text in known if "@" in text and not text.startswith("/")), "")
-    if not address and known:
+    if not address and (paths := [text for text in known if text.startswith("/")]):
         # Exchange's own kind, /O=ACME/OU=.../CN=SATO, names a colleague. A bare name is internal too.
-        address = re.sub(r"[^\w.-]", "-", known[0].rpartition("=")[2])
+        address = re.sub(r"[^\w.-]", "-", paths[0].rpartition("=")[2])
     return f"{_encoded(name)} <{address}>" if address else ""
 
 

@@ -92,7 +92,7 @@ def split_entity(data: bytes) -> tuple[Fields, bytes]:
 
 
 def split_multipart(content_type: str, body: bytes, budget: Budget) -> Iterator[tuple[bool, bytes]]:
-    """Each part (True), and the preamble and epilogue (False). RFC 2046 5.1.1; the last boundary may be missing."""
+    """Each part (True), and the text around them (False). RFC 2046 5.1.1, but the end may be missing."""
     boundary = parameter(content_type, "boundary").rstrip()
     delimiter = b"--" + boundary.encode()
     start, at, inside, misses = 0, 0, False, 0

@@ -1,7 +1,7 @@
 """Office Open XML (docx, xlsx, pptx) and OpenDocument.
 
 Text is picked out of the XML directly, which is many times faster than building a document and expands no
-entities. Every part is looked at, so headers, footers, notes, comments and hidden sheets need no special care.
+entities. Every part is looked at, which covers headers, footers, notes, comments and hidden sheets.
 """
 
 import html
@@ -24,6 +24,8 @@ _EMBEDDED = re.compile(
     r"/embeddings/|(?:^|/)(?:afchunk|altchunk)[^/]*$|\.(?:mht|html?|rtf|txt)$", re.IGNORECASE
 )
 _LAYOUT = re.compile(r"slideLayouts/[^/\"]+\.xml")
+# "Click to edit": never shown, and it would make all slide shows look alike. Headers and footers stay.
+_PROMPT = re.compile(rb'<p:ph\b(?![^<>]*type="(?:ftr|hdr)").*?</p:sp>', re.DOTALL)
 # An element that holds text, or else (with an empty group) one that ends a line.
 _RUN = re.compile(
     rb"<(?:%b(?:t|v(?<!t=\"s\"><v)|text|delText|lpwstr|title|subject|keywords|description|category|contentStatus)"
@@ -37,8 +39,10 @@ _LABEL = re.compile(
 )
 _PRINT_MARGIN = re.compile(rb"<%b(?:odd|even|first)(?:Header|Footer)(?: [^<>]*+)?>([^<]+)" % _PREFIX)
 _MARGIN_CODE = re.compile(r'&(?:"[^"]*"|K[0-9A-F+-]{6}|\d+|([A-Z]))')
-_ODF_BREAK = re.compile(rb"</(?:text:[ph]|dc:\w+|meta:[\w-]+)>|<text:(?:line-break|tab|s)\b[^<>]*+>")
-_ODF_READINGS = re.compile(rb"<text:ruby-text\b[^<>]*+>[^<]*+")
+_ODF_BREAK = re.compile(rb"<(?:/?text:(?:p|h|line-break|tab|s)|/dc:\w+|/meta:[\w-]+)(?:[ /][^<>]*+)?>")
+_ODF_ASIDES = re.compile(
+    rb"<(?:text:ruby-text|dc:date|meta:(?:generator|creation-date|editing-\w+))\b[^<>]*+>[^<]*+"
+)
 _ODF_LABEL = re.compile(rb'<table:table [^<>]*?table:name="([^"]+)')
 
 
@@ -87,18 +91,22 @@ def _text(pieces: list[bytes], separator: bytes = b"\n") -> str:
 def _part_text(name: str, xml: bytes) -> str:
     if name.startswith("visio/"):
         return _text(re.findall(rb">([^<]+)", xml.replace(b"</Text>", b"<>\n")), b"")
+    if "Masters/" in name or "Layouts/" in name:
+        xml = _PROMPT.sub(b"", xml)
     if b"<rPh" in xml or b"<w:rt" in xml:
         xml = _READINGS.sub(b"", xml)
-    if "/worksheets/" in name:
-        xml = xml.replace(b"</v>", b" </v>")
-    else:
-        xml = _VALUE_END.sub(rb" \g<0>", xml)
+    plain_sheet = "/worksheets/" in name and b"</v>" in xml  # these can be huge, and `replace` is quicker
+    xml = xml.replace(b"</v>", b" </v>") if plain_sheet else _VALUE_END.sub(rb" \g<0>", xml)
     lines = [_text([run or b"\n" for run in _RUN.findall(xml)], b"")]
-    if "/worksheets/" not in name:
+    if not plain_sheet:
         lines.append(_text(_LABEL.findall(xml)))
     if (at := xml.find(b"headerFooter")) >= 0:
         lines.append(margin_text(_text(_PRINT_MARGIN.findall(xml, at))))
-    return "\n".join(line for line in "\n".join(lines).split("\n") if line.strip())
+    return _without_blank_lines("\n".join(lines))
+
+
+def _without_blank_lines(text: str) -> str:
+    return "\n".join(line for line in text.split("\n") if line.strip())
 
 
 def margin_text(margin: str) -> str:
@@ -112,8 +120,8 @@ def _read_open_document(archive: ZipFile, unpack: Unpack, budget: Budget) -> Pie
         raise Blocked(Obstacle.ENCRYPTED, "a document with a password")
     for member in members:
         if member.filename.endswith(("content.xml", "styles.xml", "meta.xml")):
-            xml = _ODF_BREAK.sub(b"<>\n", _ODF_READINGS.sub(b"<>", _utf8(unpack(member))))
-            yield _text(re.findall(rb">([^<]+)", xml), b"").strip()
+            xml = _ODF_BREAK.sub(b"<>\n", _ODF_ASIDES.sub(b"<>", _utf8(unpack(member))))
+            yield _without_blank_lines(_text(re.findall(rb">([^<]+)", xml), b""))
             yield _text(_ODF_LABEL.findall(xml))
         elif re.fullmatch(r"Object \d+", member.filename):
             budget.count_part()

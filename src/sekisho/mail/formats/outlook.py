@@ -81,7 +81,7 @@ def read_tnef(file: Member, budget: Budget) -> Pieces:
 
 
 def _tnef_item(data: bytes) -> Item:
-    """tnefparse's own `TNEF` garbles ISO-2022-JP bodies and CP932 names, so only its property decoder is used."""
+    """tnefparse's `TNEF` class garbles ISO-2022-JP and CP932, so only its property decoder is used."""
     current = message = Item({})
     at = 6
     while at + 11 <= len(data):

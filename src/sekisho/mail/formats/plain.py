@@ -49,4 +49,5 @@ def read_calendar(file: Member, budget: Budget) -> Pieces:
             value = binascii.a2b_qp(value)
         text = decode(value, parameter(parameters, "charset") or file.charset)
         text = re.sub(r"\\(.)", lambda escape: "\n" if escape[1] in "nN" else escape[1], text)
-        yield f"{parameter(parameters, 'cn')} {html_text(text) if 'text/html' in parameters else text}".strip()
+        text = html_text(text) if "text/html" in parameters else text
+        yield f"{parameter(parameters, 'cn')} {text}".strip()

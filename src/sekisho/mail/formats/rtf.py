@@ -23,7 +23,7 @@ _FONT_PAGES = {
     238: 1250,
 }
 _HIDDEN = {b"fonttbl", b"colortbl", b"stylesheet", b"pict", b"fldinst", b"listtext", b"pntext", b"sn", b"sv"}
-_STARRED_TEXT = {b"shpinst", b"annotation", b"do"}  # marked as optional, but people see them
+_STARRED_TEXT = {b"shpinst", b"annotation", b"footnote", b"do"}  # marked as optional, but people see them
 _BREAKS = {
     b"par",
     b"line",
