@@ -11,12 +11,13 @@ from sekisho.settings.section import Section
 class SpamSettings(Section):
     mark_inbound: bool = Field(False, description="Add an X-Sekisho-Spam header to inbound mail.")
     hold_outbound: bool = Field(False, description="Hold outbound spam for an administrator.")
-    max_wanted_loss: float = Field(
-        0.005,
-        ge=0,
+    max_wanted_loss: float | None = Field(
+        None,
+        gt=0,
         le=0.5,
-        description="The share of wanted mail that may be called spam: 0.005 is one message in 200. "
-        "It takes effect without training again.",
+        description="The share of wanted mail that may be called spam; it needs no new training. "
+        "Default: 0.005, which inbound marks reach only with a vote and 200 wanted examples.",
+        examples=[0.001],
     )
     spam_folders: tuple[Path, ...] = Field(
         (),
