@@ -117,9 +117,8 @@ class NextHop:
         if known:
             # It only improves the relay's log, so a refusal does not matter.
             await self._command("XFORWARD", *known)
-        reply = await self._command(f"MAIL FROM:<{sender}>", *self._supported(options))
-        self._in_transaction = reply.accepted
-        return reply
+        self._in_transaction = True
+        return await self._command(f"MAIL FROM:<{sender}>", *self._supported(options))
 
     def _supported(self, options: Iterable[str]) -> list[str]:
         return [o for o in options if self._smtp.supports_extension(_EXTENSIONS.get(keyword(o), ""))]
@@ -140,3 +139,12 @@ class NextHop:
     def _broken(self, cause: object) -> Reply:
         self.close()
         return Reply(451, f"4.4.1 The relay {self._settings.relay} is not available: {cause}")
+
+
+async def probe(settings: GatewaySettings) -> Reply:
+    """Whether the relay would take a message, TLS and login included. Nothing is sent."""
+    hop = NextHop(settings)
+    try:
+        return await hop.begin("")
+    finally:
+        await hop.quit()

@@ -36,7 +36,7 @@ def serving(site: Site) -> int | None:
     return None
 
 
-def record_options(site: Site, options: Mapping[str, str]) -> None:
+def record_options(site: Site, options: Mapping[str, str | int]) -> None:
     """Keeps `serve --relay` and the like, so that `held approve` in another process uses the same relay."""
     configured = site.settings.gateway
     changes = {name: [getattr(configured, name), value] for name, value in options.items()}

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 _PATH = re.compile(
-    r"""\s*(?: < (?:@[^:<>"]+:)? (?P<bracketed> (?: "(?:[^"\\]|\\.)*" | [^<>"] )* ) >  # a source route is dropped
+    r"""\s*(?: < (?:@[^:<>"]+:)? (?P<bracketed> (?: "(?:[^"\\]|\\.)*" | [^<>"] )* ) >
              | (?P<bare> [^\s<>"]+ ) )
         (?P<options> \s.* )?""",
     re.VERBOSE,
@@ -32,7 +32,10 @@ class Reply:
 
 
 def parse_path(argument: str) -> tuple[str, tuple[str, ...]] | None:
-    """Splits what follows FROM: or TO: into address and parameters, both as spelled (RFC 5321 4.1.2)."""
+    """Splits what follows FROM: or TO: into address and parameters, both as spelled (RFC 5321 4.1.2).
+
+    Only a source route is dropped.
+    """
     match = None if _CONTROL.search(argument) else _PATH.fullmatch(argument)
     if match is None:
         return None

@@ -110,7 +110,7 @@ class GatewaySettings(Section):
     )
     networks: tuple[Network, ...] = Field(
         (*LOOPBACK, *PRIVATE),
-        description="Your own clients' networks. Mail from elsewhere is inbound, unless its sender logged in.",
+        description="Your own clients' networks. Other mail is inbound, unless its sender logged in.",
     )
     inbound_networks: tuple[Network, ...] = Field(
         (), description="Exceptions to `networks`: hosts of your own that hand on mail from outside."
@@ -143,7 +143,8 @@ class GatewaySettings(Section):
             raise ValueError("set both relay_user and relay_password_file, or neither")
         if self.relay_user and self.relay_tls == "none":
             raise ValueError("relay_user needs TLS, so relay_tls cannot be `none`")
-        if self.relay in (self.proxy, self.outbound_proxy, self.inbound_proxy):
+        proxies = {self.proxy, self.outbound_proxy, self.inbound_proxy} - {None}
+        if self.relay in (proxies if proxies or self.milter else {DEFAULT_PROXY}):
             raise ValueError(
                 f"the relay, {self.relay}, is the proxy itself; name the mail server's return port"
             )

@@ -1,0 +1,116 @@
+"""What each child process of `serve` does."""
+
+import contextlib
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import uvloop
+
+from sekisho.detect.policy import Policy
+from sekisho.errors import SekishoError
+from sekisho.gateway import log, notices, spam, upkeep
+from sekisho.gateway.board import Board, Seat
+from sekisho.gateway.checkpoint import Checkpoint, rehearse
+from sekisho.gateway.judging import site_judge
+from sekisho.gateway.listeners import Listeners
+from sekisho.gateway.metrics import serve_metrics
+from sekisho.gateway.proxy import Proxy
+from sekisho.gateway.strikes import Strikes
+from sekisho.mail.organizations import Organizations
+from sekisho.store.database import DAY
+from sekisho.store.leases import LeaseTaken, take_turn
+from sekisho.store.site import Site
+
+
+@dataclass(frozen=True, slots=True)
+class Post:
+    """All that a child is given."""
+
+    site: Site
+    listeners: Listeners
+    boards: Mapping[str, Board]
+    stopping: Callable[[], bool]
+
+
+def check_policy(site: Site) -> None:
+    """Raises for what only an edit can mend, such as a missing staff file."""
+    Policy(site, Organizations.of_site(site.settings))
+
+
+def warm_up(site: Site) -> None:
+    """Loads the code and dictionaries in the parent. Workers then share them, and start in milliseconds."""
+    try:
+        rehearse(site, site_judge(site))
+    except SekishoError as error:
+        log.warning("fault", cause=str(error))
+    finally:
+        site.close()  # a connection must not cross a fork
+
+
+def work(post: Post, route: str, seat: Seat) -> None:
+    checkpoint = Checkpoint(post.site, route, seat)
+    with checkpoint.tended():
+        if route == "milter" and post.listeners.milter:
+            post.listeners.milter.serve(checkpoint, post.stopping)
+        else:
+            uvloop.run(Proxy(checkpoint).serve(post.listeners.proxies, post.stopping))
+
+
+def keep_up(post: Post) -> None:
+    """Releases, notices, expiry and alerts; and the metrics, which must answer while workers are busy."""
+    if listener := post.listeners.sockets.get("metrics"):
+        serve_metrics(post.site, post.boards, listener)
+    fault = ""
+    while not post.stopping():
+        try:
+            upkeep.run_due(post.site)
+            fault = ""
+        except SekishoError as error:
+            if str(error) != fault:
+                log.warning("upkeep failed", cause=str(error))
+            fault = str(error)
+        for _ in range(5):
+            time.sleep(0 if post.stopping() else 0.2)
+
+
+def next_training(site: Site, now: datetime) -> datetime:
+    at = datetime.combine(now, datetime.strptime(site.settings.training.at, "%H:%M").time())
+    return at if at > now else at + timedelta(days=1)
+
+
+def train(post: Post, is_nightly: bool) -> None:
+    """A failure leaves the old model in force, and the administrator is told."""
+    from sekisho.detect import training
+
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    os.nice(19)
+    site = post.site
+    Strikes(site).clear_old()
+    if is_nightly and not take_turn(site, "nightly training", time.time(), DAY / 2):
+        return
+    for name, retrain in (("detector", training.train), ("spam", spam.retrain)):
+        started = time.monotonic()
+        try:
+            retrain(site)
+        except LeaseTaken as taken:
+            log.info("training skipped", model=name, cause=str(taken))
+        except Exception as error:
+            report_failed_training(site, name, log.cause(error))
+        else:
+            log.info("trained", model=name, seconds=round(time.monotonic() - started, 1))
+
+
+def report_failed_training(site: Site, name: str, cause: str) -> None:
+    log.warning("training failed", model=name, cause=cause)
+    with contextlib.suppress(SekishoError):
+        notices.alert(
+            site,
+            f"training-{name}",
+            f"Training failed ({name}), and the old model stays in force: {cause}",
+            f"学習（{name}）に失敗しました。以前のモデルを使い続けます: {cause}",
+        )
