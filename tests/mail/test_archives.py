@@ -61,6 +61,7 @@ ARCHIVES = {
     "xz": lzma.compress(TWO),
     "windows": b"\xef\xbb\xbf\r\n" + TWO.replace(b"\n", b"\r\n"),
     "utf-16": TWO.decode().encode("utf-16"),
+    "old-mac": TWO.replace(b"\n", b"\r"),
     "thunderbird": mbox(mail("a"), mail("b"), separator=b"From \r\n"),
     "takeout": zipped(
         {
@@ -144,6 +145,11 @@ def test_what_is_broken_is_counted_and_the_rest_is_read(tmp_path):
         "Read 7: 1 sent; skipped 3 broken, 2 not mail, 1 too large.",
         f"  {tmp_path}/1.gz: broken: the file is cut short",
     ]
+
+
+def test_garbage_in_an_mbox_is_an_entry_of_its_own(tmp_path):
+    write(tmp_path, {"sent": mbox(mail("a"), b"\0\xff garbage\n", b"", mail("b"))})
+    assert subjects(read_archives([tmp_path])) == ["a", Skip.BROKEN, Skip.BROKEN, "b"]
 
 
 def test_a_missing_path_is_refused_before_anything_is_read(tmp_path):

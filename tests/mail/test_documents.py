@@ -103,6 +103,34 @@ def test_files_embedded_in_a_document():
     assert found["a.docx/object.bin/memo.txt"] == "memo"
 
 
+@pytest.mark.parametrize(
+    "text", ["To: Kato\nFrom: Sato\nClass: 社外秘\n\nHello", "log\x01" + "line\n" * 30 + STAMP]
+)
+def test_text_that_looks_like_something_else_is_read_whole(text):
+    assert texts("memo", text.encode()) == {"memo": text}
+
+
+def test_a_pdfs_stamps_fields_and_files():
+    def stream(data, more=""):
+        return f"<</Length {len(data)}{more}>>stream\n{data}\nendstream"
+
+    box = "/Rect[0 0 200 50]"
+    font = "/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>"
+    objects = [
+        "<</Type/Catalog/Pages 2 0 R/Names<</EmbeddedFiles<</Names[(a)<</F(a.txt)/EF<</F 5 0 R>>>>]>>>>>>",
+        "<</Type/Pages/Kids[3 0 R]/Count 1>>",
+        f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 300 300]/Annots[<</Subtype/Stamp{box}/AP<</N 4 0 R>>>>"
+        f"<</Subtype/Widget{box}/FT/Tx/T(f)/V(typed)>>"
+        f"<</Subtype/FileAttachment{box}/FS<</F(b.txt)/EF<</F 5 0 R>>>>>>]>>",
+        stream("BT /F 12 Tf 5 5 Td (stamped) Tj ET", f"/Subtype/Form/BBox[0 0 200 50]{font}"),
+        stream("inside"),
+    ]
+    body = "".join(f"{number} 0 obj\n{each}\nendobj\n" for number, each in enumerate(objects, 1))
+    found = texts("p", f"%PDF-1.7\n{body}trailer<</Root 1 0 R>>\n%%EOF".encode())
+    assert set(found.pop("p").split()) == {"typed", "stamped"}
+    assert found == {"p/a.txt": "inside", "p/b.txt": "inside"}
+
+
 def test_members_are_named_by_their_path():
     found = texts("a.zip", zipped({"b.zip": windows_zip("表/一覧.txt", b"x"), "__MACOSX/._b.zip": b"\0\5"}))
     assert list(found)[:3] == ["a.zip", "a.zip/b.zip", "a.zip/b.zip/表/一覧.txt"]
@@ -143,6 +171,7 @@ def test_the_bodies_of_outlook(properties):
         ),
         ("a.pdf", scan(), Obstacle.SCAN),
         ("a.7z", b"7z\xbc\xaf\x27\x1c\0\4", Obstacle.UNSUPPORTED),
+        ("a.hqx", b"\r\n(This file must be converted with BinHex 4.0)", Obstacle.UNSUPPORTED),
         ("a.xdw", bytes(range(200)), Obstacle.UNSUPPORTED),
         ("a.pdf", bytes(range(200)), Obstacle.DAMAGED),
         *(

@@ -28,8 +28,11 @@ _UNLABELLED = ("", "us-ascii", "ascii", "unknown-8bit", "x-unknown", "default")
 _WIDE = ("utf-16", "utf-32", "utf-7", "unicode", "ucs")
 
 
-def decode(data: bytes, charset: str = "") -> str:
-    """The text, by its label where that is usable and by charset-normalizer where not."""
+def decode(data: bytes, charset: str = "", *, in_header: bool = False) -> str:
+    """The text, by its label where that is usable and by charset-normalizer where not.
+
+    That takes milliseconds, and a header may hold thousands of pieces, so it is not asked about those.
+    """
     charset = charset.lower()
     if data.startswith((b"\xff\xfe", b"\xfe\xff")) and "32" not in charset:
         return data.decode("utf-16", "replace")
@@ -44,7 +47,7 @@ def decode(data: bytes, charset: str = "") -> str:
         text = _decode_as(data, _standard(charset))
         if text is not None and text.count("\ufffd") * 4 <= len(text) - len(text.encode("ascii", "ignore")):
             return text  # a few characters may be lost, such as a carrier's emoji
-    return _decode_unlabelled(data)
+    return _decode_unlabelled(data, in_header)
 
 
 def _standard(label: str) -> str:
@@ -54,7 +57,8 @@ def _standard(label: str) -> str:
 def _decode_jis(data: bytes) -> str:
     """Windows writes half-width kana in three ways (code pages 50220 to 50222); the decoder knows one."""
     data = _SHIFTED_KANA.sub(b"\x1b(I\\1\x1b(B", data)
-    data = _EIGHT_BIT_KANA.sub(lambda kana: b"\x1b(I%b\x1b(B" % bytes(c - 128 for c in kana[0]), data)
+    if not data.isascii():
+        data = _EIGHT_BIT_KANA.sub(lambda kana: b"\x1b(I%b\x1b(B" % bytes(c - 128 for c in kana[0]), data)
     return _decode_as(_EMPTY_SHIFT.sub(b"", data), "iso-2022-jp") or ""
 
 
@@ -76,16 +80,16 @@ def _decode_as(data: bytes, label: str) -> str | None:
         return None
 
 
-def _decode_unlabelled(data: bytes) -> str:
+def _decode_unlabelled(data: bytes, in_header: bool) -> str:
     # charset-normalizer takes short Japanese, such as a file name or one stamped word, for something else.
-    if b"\0" not in data[:4096]:
+    if in_header or b"\0" not in data[:4096]:
         first = _EIGHT_BIT.search(data)
         sample = data[first.start() : first.start() + 4096] if first else b""
         for label in ("utf-8", "euc_jp", "cp932"):
             text = sample.decode(label, "replace")
             if len("".join(_JAPANESE_RUN.findall(text))) > 20 * text.count("\ufffd"):
                 return _decode_as(data, _standard(label)) or ""
-        if len(data) < 64 or len(_EIGHT_BIT.findall(sample)) * 10 < len(data[:4096]):
+        if in_header or len(data) < 64 or len(_EIGHT_BIT.findall(sample)) * 10 < len(data[:4096]):
             return data.decode("cp1252", "replace")
     import charset_normalizer
 

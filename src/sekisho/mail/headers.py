@@ -21,7 +21,7 @@ MOST_HEADER_BYTES = 1 << 20
 _NAME = rb"[!-9;-~]++[ \t]*+:"
 _STRAY = rb"(?=(?:[^\r\n][^\n]*+\n){1,50}?(?i:content-[\w-]++|mime-version|subject|to):)[^\r\n]"
 _HEADER = re.compile(
-    rb"(?:\xef\xbb\xbf)?(?:>?From [^\n]*+\n)?((?:(?:%b|(?<=\n)(?:[ \t]|%b))[^\n]*+\n?)*+)(?:\r*\n)?"
+    rb"(?:\xef\xbb\xbf)?(?:>?From [^\s:][^\n]*+\n)?((?:(?:%b|(?<=\n)(?:[ \t]|%b))[^\n]*+\n?)*+)(?:\r*\n)?"
     % (_NAME, _STRAY)
 )
 _FIELD = re.compile(r"^([!-9;-~]+)[ \t]*:[ \t]*(.*(?:\n[ \t].*)*)", re.MULTILINE)
@@ -42,7 +42,7 @@ _RAW_JIS = re.compile(r"\x1b(?:\$[B@]|\(I)[^\x1b]*+(?:\x1b\([BJ])?")
 _PLAIN_ADDRESS = re.compile(r"[\w.+'=-]+@[\w.-]+", re.ASCII)
 _LOCAL_NAME = re.compile(r"(?!undisclosed)[\w.-]+", re.IGNORECASE)  # <root>
 _TOKEN = re.compile(
-    r'"(?:[^"\\]|\\.)*+"|<[^<>]*+>|\([^()]*+\)|=\?[^?\s]++\?.\?[^?]*+\?=|\[[^\[\]]*+\]|[^"<(,;:=\[]++|.'
+    r'(?<!\\)"(?:[^"\\]|\\.)*+"|<[^<>]*+>|\([^()]*+\)|=\?[^?\s]++\?.\?[^?]*+\?=|\[[^\[\]]*+\]|[^"<(,;:=\[]++|.'
 )
 _REPLY_MARKS = re.compile(
     r"(?:\s*+(?:(?:re|fwd?|aw|wg|sv|vs|tr|rv|res|enc|antw|返信|転送|回复|答复|转发|回覆|轉寄|회신|전달)"
@@ -71,7 +71,8 @@ def split_header(raw: bytes) -> tuple[Fields, int]:
 def decode_field(value: str, charset: str = "") -> str:
     """RFC 2047, leniently. `charset` is the body's, which bytes outside encoded words tend to share."""
     if "=?" not in value:
-        return value if value.isascii() and "\x1b" not in value else decode(value.encode("latin-1"), charset)
+        plain = value.isascii() and "\x1b" not in value
+        return value if plain else decode(value.encode("latin-1"), charset, in_header=True)
     parts = _ENCODED_WORD.split(value)
     pieces = [(charset, parts[0].encode("latin-1"))]
     for at in range(1, len(parts), 4):
@@ -84,7 +85,9 @@ def decode_field(value: str, charset: str = "") -> str:
             pieces.append((charset, rest.encode("latin-1")))
     # Neighbours are decoded together, since some programs split a character between two words.
     groups = groupby(pieces, lambda piece: piece[0])
-    return "".join(decode(b"".join(data for _, data in group), label) for label, group in groups)
+    return "".join(
+        decode(b"".join(data for _, data in group), label, in_header=True) for label, group in groups
+    )
 
 
 def decode_base64(data: bytes) -> bytes:

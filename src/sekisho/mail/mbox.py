@@ -3,14 +3,15 @@
 import re
 from collections.abc import Callable, Iterator
 
-# A time of day tells the separator from a line of prose that nobody quoted. Thunderbird may write no more
-# than "From " or "From - ". A header field must follow.
-_FROM = rb"From (?:[^\n]{0,300}?\d:\d\d[^\n]{0,80}|[^\s]{0,300} ?\r?)\n(?=>?[!-9;-~]{1,80}[ \t]?:|>From )"
-_SEPARATOR = re.compile(rb"\n" + _FROM)
-_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*From (?![ \t]*:)[^\n]*\n")
+# Not every program quotes "From " in a body. A separator has the usual date, or else a header field follows
+# it: Thunderbird may write no more than "From ".
+_USUAL = rb"\S{1,300} +[A-Z][a-z]{2} [A-Z][a-z]{2} [ \d]?\d \d\d:\d\d[^\n]{0,40}\n"
+_UNUSUAL = rb"(?:[^\n]{0,300}?\d:\d\d[^\n]{0,80}|\S{0,300} ?\r?)\n(?=[!-9;-~]{1,80}:)"
+_SEPARATOR = re.compile(rb"\nFrom (?:%b|%b)" % (_USUAL, _UNUSUAL))
+_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*From (?![ \t]*:)[^\r\n]*+\r?\n?")
 _QUOTED = re.compile(rb"\n>(>*From )")
 _OVERLAP = 1024  # more than a separator and the field name after it
-_BLOCK = 1 << 20
+_BLOCK = 1 << 16  # a compressed file that is cut short loses its last block
 
 
 def is_mbox(head: bytes) -> bool:

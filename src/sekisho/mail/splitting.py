@@ -72,7 +72,7 @@ def split(
             yield _one_message(source, head, rest, limits)
         elif depth > limits.depth:
             yield Entry(source, b"", Skip.TOO_LARGE, f"archives nested more than {limits.depth} deep")
-        elif is_mbox(head):
+        elif is_mbox(head) and (b"\n" in head or b"\r" not in head):
             yield from _mbox(source, head, rest, limits)
         elif packed.is_tar(head):
             yield from _tar(source, io.BufferedReader(_Rejoined(head, rest)), limits, depth)
@@ -98,18 +98,21 @@ def broken(source: str, error: BaseException) -> Entry:
 
 
 def _decoded(head: bytes, stream: IO[bytes]) -> Any:
-    """Decompressed, or else turned from UTF-16, as Notepad and PowerShell save text, into UTF-8."""
-    if head.startswith(_UTF16):
-        return _Utf8(stream)
+    if head.startswith(_UTF16):  # as Notepad and PowerShell save text
+        return _Recoded(stream, "utf-16", "utf-8")
+    if is_mbox(head):  # with the line ends of old Macs
+        return _Recoded(stream, "latin-1", "latin-1")
     return packed.decompressing(head, stream)
 
 
-class _Utf8:
-    def __init__(self, stream: IO[bytes]) -> None:
-        self._text = io.TextIOWrapper(stream, "utf-16", "replace", newline="")
+class _Recoded:
+    """Text in another encoding, with every line ending in LF."""
+
+    def __init__(self, stream: IO[bytes], source: str, target: str) -> None:
+        self._text, self._target = io.TextIOWrapper(stream, source, "replace"), target
 
     def read(self, size: int) -> bytes:
-        return self._text.read(size).encode()
+        return self._text.read(size).encode(self._target)
 
 
 def _one_message(source: str, head: bytes, rest: IO[bytes], limits: Limits) -> Entry:
@@ -138,7 +141,12 @@ def _mbox(source: str, head: bytes, rest: IO[bytes], limits: Limits) -> Iterator
     first = list(islice(messages, 2))
     for number, raw in enumerate(chain(first, messages), 1):
         where = f"{source}#{number}" if len(first) > 1 else source
-        yield Entry(where, raw, folder=folder) if raw else Entry(where, b"", Skip.TOO_LARGE, limits.too_large)
+        if raw is None:
+            yield Entry(where, b"", Skip.TOO_LARGE, limits.too_large)
+        elif not raw.startswith(_USUAL_START) and not looks_like_mail(raw):
+            yield Entry(where, b"", Skip.BROKEN, "it has no mail header")
+        else:
+            yield Entry(where, raw, folder=folder)
 
 
 @contextmanager

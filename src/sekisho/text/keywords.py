@@ -10,11 +10,11 @@ from sekisho.text.words import INVISIBLE, JAPANESE, words
 
 _JAPANESE = re.compile(f"[{JAPANESE}]")
 _LETTER = rf"[^\W_{JAPANESE}]"
-_LINE_BREAK = r"[ \t]*+\r?\n[ \t>|]*+"  # with the quotation marks of a reply
-_GAP = r"(?:\s|(?<=\n)[>|][ >|]*+)"
+_LINE_BREAK = r"[ \t]{0,80}+\r?\n[ \t>|]{0,80}+"  # with the quotation marks of a reply
+_GAP = r"(?:\s|(?<=\n)[>|][ >|]{0,80}+)"
 _PUNCTUATION = bytes(code for code in range(128) if not chr(code).isalnum())
-_ODD_SPACES = re.compile("[\x85\u1680\u2028\u2029]")
-_HYPHENS = re.compile("[\u2010-\u2015\u2212]")
+_PLAIN = dict.fromkeys("\x85\u1680\u2028\u2029", "\n") | dict.fromkeys("\u2010\u2012\u2013\u2014\u2212", "-")
+_ODD = re.compile(f"[{''.join(_PLAIN)}{INVISIBLE.pattern[1:]}")
 _WRAPPED_LINE = 20  # a line of at least this many characters may have been broken by wrapping
 _CONTEXT = 12
 _MOST_DOUBTS = 1000  # near misses looked into, for one keyword in one text; the next counts as found
@@ -49,8 +49,9 @@ def _fold(text: str) -> str:
     """Decomposed rather than composed: as good for comparing, and many times faster on Japanese."""
     if text.isascii():
         return text.lower()
-    text = INVISIBLE.sub("", unicodedata.normalize("NFKD", text).casefold())
-    return _HYPHENS.sub("-", _ODD_SPACES.sub("\n", text))
+    # In pieces, because ordering a long run of accents takes quadratic time.
+    pieces = (unicodedata.normalize("NFKD", text[at : at + 256]) for at in range(0, len(text), 256))
+    return _ODD.sub(lambda found: _PLAIN.get(found[0], ""), "".join(pieces).casefold())
 
 
 def _letters(text: str) -> bytes:

@@ -17,8 +17,9 @@ _WORD = re.compile(rf"[\w{_MARKS}]+")
 _RUN = re.compile(f"([{JAPANESE}]{{1,256}})")
 _WRAP = re.compile(f"\n(?<=[{JAPANESE}]\n)(?=[{JAPANESE}])")
 _ASCII = bytes(ord(chr(code).lower()) if code < 128 and chr(code).isalnum() else 32 for code in range(256))
-# Stretches that NFKC may change. It is slow on kanji and kana, which it leaves as they are.
-_UNSTABLE = re.compile("(?s).?[^\x00-\x7f、。「」ぁ-ゖァ-ー\u4e00-\u9fff]+")
+# Stretches that NFKC may change. It is slow on kanji and kana, which it leaves as they are, and quadratic
+# on a long run of accents.
+_UNSTABLE = re.compile("(?s).?[^\x00-\x7f、。「」ぁ-ゖァ-ー\u4e00-\u9fff]{1,256}")
 
 
 def normalize(text: str) -> str:

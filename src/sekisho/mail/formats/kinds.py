@@ -11,7 +11,7 @@ from sekisho.mail.formats.pieces import Blocked, Member, Reader
 from sekisho.mail.formats.plain import read_calendar, read_html, read_text
 from sekisho.mail.formats.rtf import read_rtf
 from sekisho.mail.formats.smime import is_cms, read_cms
-from sekisho.mail.headers import looks_like_mail
+from sekisho.mail.headers import read_fields
 from sekisho.mail.message import Obstacle
 
 _BY_MAGIC: tuple[tuple[bytes | tuple[bytes, ...], Reader], ...] = (
@@ -29,7 +29,8 @@ _MEDIA = re.compile(
     re.DOTALL,
 )
 _OTHER_CONTAINERS = re.compile(
-    rb"7z\xbc\xaf|Rar!\x1a|MSCF\0|..-l[hz].-|\x28\xb5\x2f\xfd|!BDN|\(This file must be converted with BinHex",
+    rb"7z\xbc\xaf|Rar!\x1a|MSCF\0|..-l[hz].-|\x28\xb5\x2f\xfd|!BDN"
+    rb"|\s*\(This file must be converted with BinHex",
     re.DOTALL,
 )
 _HTML = re.compile(
@@ -38,6 +39,7 @@ _HTML = re.compile(
 _CALENDAR = re.compile(rb"(?:\xef\xbb\xbf)?\s*BEGIN:V(?:CALENDAR|CARD)", re.IGNORECASE)
 _BINARY = re.compile(rb"[\x00-\x08\x10-\x19]")
 _DOCUMENTS = re.compile(r"\.(?:pdf|zip|(?:doc|xls|ppt)[xm]?|od[tsp]|msg)$|winmail\.dat$")
+_WIRE_FIELDS = {"mime-version", "content-type", "message-id", "received"}
 _TEXT = re.compile(r"\.(?:txt|[ct]sv|log)$")
 
 
@@ -55,19 +57,25 @@ def reader_for(file: Member) -> Reader | None:
         return read_cms
     if b"%PDF-" in head[:1024] and name.endswith(".pdf"):
         return read_pdf
-    if _OTHER_CONTAINERS.match(head) and (binary or head.startswith(b"(This")):
+    if _OTHER_CONTAINERS.match(head) and (binary or b"BinHex" in head):
         raise Blocked(Obstacle.UNSUPPORTED, "a kind of archive other than zip and tar")
     if head.startswith((b"II*\0", b"MM\0*")):
         raise Blocked(Obstacle.SCAN, "TIFF, as scanners and fax machines write it")
     if name.endswith((".gpg", ".pgp", ".rpmsg")):
         raise Blocked(Obstacle.ENCRYPTED, "rights management" if name.endswith(".rpmsg") else "PGP")
-    if file.media_type in ("message/rfc822", "message/global") or looks_like_mail(head):
+    if file.media_type in ("message/rfc822", "message/global") or _is_message(name, head):
         return read_attached_message
     if _CALENDAR.match(head):
         return read_calendar
     if file.media_type == "text/html" or name.endswith((".html", ".htm", ".xhtml")) or _HTML.match(head):
         return read_html
-    if not binary or file.charset.lower().startswith("utf-") or (_TEXT.search(name) and b"\0" in head):
+    few_controls = len(_BINARY.findall(head)) * 50 < len(head)
+    if (
+        not binary
+        or few_controls
+        or file.charset.lower().startswith("utf-")
+        or (_TEXT.search(name) and b"\0" in head)
+    ):
         return read_text
     if head.startswith(b"MZ"):
         return packed.read_program
@@ -80,12 +88,19 @@ def reader_for(file: Member) -> Reader | None:
     raise Blocked(Obstacle.UNSUPPORTED, "an unknown kind of file")
 
 
+def _is_message(name: str, head: bytes) -> bool:
+    """A memo may start with "To:" as well, and every line of it must be read."""
+    fields = read_fields(head)
+    return bool(fields) and (name.endswith(".eml") or not _WIRE_FIELDS.isdisjoint(fields))
+
+
 def is_light(reader: Reader, file: Member) -> bool:
     """Whether reading needs no child process: text is only decoded, and little HTML is quickly parsed."""
     if reader is read_text:
         return True
     if reader is read_html:
-        return file.data.count(b"<") < 5000  # the parser is quadratic in nesting
+        # The parser is quadratic in nesting and in attributes.
+        return len(file.data) < 50_000 and file.data.count(b"<") < 1500
     if reader in (read_calendar, read_attached_message):
-        return len(file.data) < 20_000  # too small to hold more HTML than that
+        return len(file.data) < 6000  # too small to hold much more HTML than that
     return False

@@ -27,7 +27,7 @@ from sekisho.mail.message import Obstacle
 MOST_LEVELS = 50  # of multiparts within multiparts
 
 _STOCK_PREAMBLE = re.compile(
-    r"This (?:is a|message is in) [ -~]*?(?:MIME|multi-?part)[\x00-\x7f]{0,200}?\.\s*\Z", re.I
+    r"\AThis (?:is a|message is in) [\w -]{0,30}?(?:MIME|multi-?part)[\x00-\x7f]{0,200}\Z", re.I
 )
 _ENCODED_PART = re.compile(rb"\ncontent-transfer-encoding:[ \t]*(?:base64|quoted)", re.IGNORECASE)
 _BASE64_LINE = re.compile(rb"^[A-Za-z0-9+/]++={0,3}(?=\s*?$)", re.MULTILINE)
@@ -62,7 +62,7 @@ def read_parts(fields: Fields, body: bytes, budget: Budget, level: int = 0, pare
         if not intact:
             yield Blocked(Obstacle.DAMAGED, "a part's base64 is broken")
             yield Body(decode(_BASE64_LINE.sub(b"", body)), aside=True)
-        yield from _read_leaf(media_type, fields, data, parent)
+        yield from _read_leaf(media_type, fields, data, parent, budget)
 
 
 def _read_multipart(media_type: str, content_type: str, body: bytes, budget: Budget, level: int) -> Parts:
@@ -144,7 +144,7 @@ def _uudecode(lines: bytes) -> bytes:
     )
 
 
-def _read_leaf(media_type: str, fields: Fields, data: bytes, parent: str) -> Parts:
+def _read_leaf(media_type: str, fields: Fields, data: bytes, parent: str, budget: Budget) -> Parts:
     content_type, disposition = fields.get("content-type", ""), fields.get("content-disposition", "")
     charset = parameter(content_type, "charset")
     name = parameter(disposition, "filename", charset) or parameter(content_type, "name", charset)
@@ -152,7 +152,9 @@ def _read_leaf(media_type: str, fields: Fields, data: bytes, parent: str) -> Par
     if media_type in ("text/plain", "text/html") and not name and not attached:
         if b"begin " in data and (blocks := _UUENCODED.findall(data)):
             data = _UUENCODED.sub(b"", data)
-            yield from (Member(decode(label, charset), _uudecode(lines)) for label, lines in blocks)
+            for label, lines in blocks:
+                budget.count_part()
+                yield Member(decode(label, charset, in_header=True), _uudecode(lines))
         html = media_type == "text/html"
         text = decode(data, charset or (declared_charset(data) if html else ""))
         if is_pgp(text):

@@ -22,7 +22,7 @@ def read_pdf(file: Member, budget: Budget) -> Pieces:
         pictures, blank_picture, drawn, characters = 0, False, False, 0
         for number in range(len(document)):
             page = document[number]
-            if notes := _annotations(page):
+            if notes := list(_annotations(page, budget)):
                 yield from notes
                 # Stamps and form fields draw their text themselves. Flattening moves it into the page.
                 pdfium.raw.FPDFPage_Flatten(page, pdfium.raw.FLAT_NORMALDISPLAY)
@@ -41,18 +41,20 @@ def read_pdf(file: Member, budget: Budget) -> Pieces:
             yield Blocked(Obstacle.SCAN, "pages without text")
         yield from (document.get_metadata_value(key) for key in ("Title", "Subject", "Keywords"))
         for number in range(document.count_attachments()):
-            budget.count_part()
-            attachment = document.get_attachment(number)
-            data = bytes(attachment.get_data())
-            budget.reserve(len(data))
-            yield Member(attachment.get_name(), data)
+            yield _member(document.get_attachment(number), budget)
 
 
-def _annotations(page: Any) -> list[str]:
-    """The comment and the value of each annotation other than a link."""
-    from pypdfium2 import raw
+def _member(attachment: Any, budget: Budget) -> Member:
+    budget.count_part()
+    data = bytes(attachment.get_data())
+    budget.reserve(len(data))
+    return Member(attachment.get_name(), data)
 
-    notes = []
+
+def _annotations(page: Any, budget: Budget) -> Pieces:
+    """The comment, the value and the file of each annotation other than a link."""
+    from pypdfium2 import PdfAttachment, raw
+
     for number in range(raw.FPDFPage_GetAnnotCount(page)):
         annotation = raw.FPDFPage_GetAnnot(page, number)
         if raw.FPDFAnnot_GetSubtype(annotation) != raw.FPDF_ANNOT_LINK:
@@ -60,9 +62,10 @@ def _annotations(page: Any) -> list[str]:
                 size = raw.FPDFAnnot_GetStringValue(annotation, key, None, 0)
                 buffer = (ctypes.c_ushort * (size // 2))()
                 raw.FPDFAnnot_GetStringValue(annotation, key, buffer, size)
-                notes.append(bytes(buffer)[:-2].decode("utf-16-le", "replace"))
+                yield bytes(buffer)[:-2].decode("utf-16-le", "replace")
+            if file := raw.FPDFAnnot_GetFileAttachment(annotation):
+                yield _member(PdfAttachment(file, page.pdf), budget)
         raw.FPDFPage_CloseAnnot(annotation)
-    return notes
 
 
 def _is_picture(page: Any) -> bool:
