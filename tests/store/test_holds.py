@@ -7,7 +7,7 @@ from support.held import ADMINISTRATOR, ITO, KATO, SENDER, new_raw, put_on_hold
 
 from sekisho.detect.verdict import Decider
 from sekisho.errors import SekishoError
-from sekisho.gateway import holds, release
+from sekisho.gateway import holds, relay, release
 from sekisho.gateway.holds import Actor, AlreadyDecided, NotAllowed
 from sekisho.gateway.upkeep import run_due
 from sekisho.mail.envelope import Envelope
@@ -141,6 +141,35 @@ def test_a_claim_left_by_a_crash_is_taken_over_only_when_it_runs_out(site, sink)
     assert not sink.to(KATO)
     run_due(site, claim.until + 1)
     assert len(sink.to(KATO)) == 1
+
+
+def test_a_database_that_restarts_just_after_sending_causes_no_second_copy(
+    make_site, postgresql, sink, monkeypatch
+):
+    site = make_site(database=postgresql.new_database(), gateway={"relay": sink.address})
+    hold, send, restart = put_on_hold(site), relay.send, threading.Timer(1, postgresql.start)
+
+    def send_then_crash(*arguments):
+        replies = send(*arguments)
+        postgresql.stop()
+        restart.start()
+        return replies
+
+    monkeypatch.setattr(relay, "send", send_then_crash)
+    try:
+        holds.approve(site, hold.id, ADMINISTRATOR)
+    finally:
+        restart.join()
+    assert (states(site, hold), len(sink.to(KATO))) == ([State.RELEASED], 1)
+
+
+@pytest.mark.parametrize("rare", [0, 5000])
+def test_holds_are_found_by_state_either_way(site, monkeypatch, rare):
+    monkeypatch.setattr(stored, "_RARE", rare)
+    partly, whole = put_on_hold(site, [KATO, ITO]), put_on_hold(site)
+    holds.cancel(site, partly.id, ADMINISTRATOR, [ITO])
+    for state, found in ((State.HELD, [whole, partly]), (State.CANCELLED, [partly]), (State.EXPIRED, [])):
+        assert [hold.id for hold in stored.page(site, state=state)] == [hold.id for hold in found]
 
 
 def test_only_an_approver_releases_what_needs_one(site, sink):

@@ -1,5 +1,4 @@
 import pkgutil
-from importlib import import_module
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -29,7 +28,6 @@ def test_every_module_with_a_table_is_listed():
         source = (schema.MIGRATIONS.parent / f"{found.name}.py").read_text()
         if "Table(\n" in source:
             assert found.name in schema.MODULES
-            import_module(f"sekisho.store.{found.name}")
 
 
 def test_an_older_database_is_migrated_and_a_newer_one_refused(site, tmp_path, monkeypatch):
@@ -51,7 +49,8 @@ def test_an_older_database_is_migrated_and_a_newer_one_refused(site, tmp_path, m
         schema.prepare(site.engine)
 
 
-def test_an_unusable_database_is_named_without_its_password(make_site, postgresql):
+def test_an_unusable_database_is_named_without_its_password(make_site):
+    pytest.importorskip("psycopg", reason="pip install 'sekisho[postgresql]'")
     site = make_site(database=f"postgresql://sekisho:hunter2@127.0.0.1:{free_port()}/none")
     with pytest.raises(SekishoError, match=r"sekisho:\*\*\*@127.0.0.1.*refused") as failure:
         _ = site.engine

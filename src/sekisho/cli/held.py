@@ -31,7 +31,7 @@ app = typer.Typer()
 
 _TABLE_ROWS = 100
 
-Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="As `held list` shows them.")]
+Ids = Annotated[list[str], typer.Argument(metavar="ID", help="As `held list` shows them.")]
 Recipients = Annotated[
     list[str] | None,
     typer.Option(
@@ -46,7 +46,10 @@ def list_holds(
     json: JsonOption = False,
     search: SearchOption = "",
     everything: Annotated[bool, typer.Option("--all", help="Include decided holds.")] = False,
-    state: Annotated[State | None, typer.Option(help="Only holds with a recipient in this state.")] = None,
+    state: Annotated[
+        State | None,
+        typer.Option(metavar="NAME", help=f"Only those with a recipient who is: {', '.join(State)}."),
+    ] = None,
     limit: Annotated[
         int | None,
         typer.Option(

@@ -11,7 +11,10 @@ from sekisho.store.site import Site
 
 def init(
     domain: Annotated[
-        list[str], typer.Option(help="One of your own mail domains; its subdomains count too. Repeatable.")
+        list[str],
+        typer.Option(
+            metavar="NAME", help="One of your own mail domains; its subdomains count too. Repeatable."
+        ),
     ],
     language: Annotated[str, typer.Option(help="The language of reasons and notices: en or ja.")] = "en",
     monitor: Annotated[bool, typer.Option("--monitor", help="Start in monitor mode: hold nothing.")] = False,

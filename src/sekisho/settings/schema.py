@@ -11,6 +11,7 @@ from sekisho.settings.notices import NoticeSettings
 from sekisho.settings.operation import AlertSettings, HoldSettings, RetentionSettings
 from sekisho.settings.policy import PolicySettings
 from sekisho.settings.reading import ReadingSettings
+from sekisho.settings.review import ReviewSettings
 from sekisho.settings.section import Address, Domain, DomainOrAddress, Section
 from sekisho.settings.spam import SpamSettings
 from sekisho.settings.web import WebSettings
@@ -40,7 +41,8 @@ class Settings(Section):
     )
     administrator: Address | None = Field(
         None,
-        description="Who gets alerts, and holds with no sender to ask. Default: your first postmaster@.",
+        description="Who gets alerts, and holds with no sender to ask. "
+        "Default: postmaster at the first of your domains.",
         examples=["mail-admin@example.co.jp"],
     )
     database: str | None = Field(
@@ -54,10 +56,15 @@ class Settings(Section):
     policy: PolicySettings = Field(default_factory=PolicySettings, description="Keywords, rules, approvers.")
     notices: NoticeSettings = Field(default_factory=NoticeSettings, description="Mail about holds.")
     reading: ReadingSettings = Field(default_factory=ReadingSettings, description="How mail is read.")
+    review: ReviewSettings = Field(default_factory=ReviewSettings, description="Document review.")
     web: WebSettings = Field(default_factory=WebSettings, description="The confirmation page and console.")
     spam: SpamSettings = Field(default_factory=SpamSettings, description="Spam rules; off until enabled.")
-    detection: DetectionSettings = Field(default_factory=DetectionSettings, description="The budget of holds.")
-    training: TrainingSettings = Field(default_factory=TrainingSettings, description="When and from what it learns.")
+    detection: DetectionSettings = Field(
+        default_factory=DetectionSettings, description="The budget of holds."
+    )
+    training: TrainingSettings = Field(
+        default_factory=TrainingSettings, description="When and from what it learns."
+    )
     holds: HoldSettings = Field(default_factory=HoldSettings, description="How holds wait.")
     retention: RetentionSettings = Field(default_factory=RetentionSettings, description="What is kept.")
     alerts: AlertSettings = Field(default_factory=AlertSettings, description="When a surge is reported.")

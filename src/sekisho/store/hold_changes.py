@@ -11,7 +11,17 @@ from sqlalchemy import Connection, exists
 from sekisho.mail.addresses import canonical
 from sekisho.store import audit, decisions, traffic
 from sekisho.store.database import batches, insert
-from sekisho.store.holds import WAITING, HeldRecipient, Hold, State, bodies, holds, read, recipients
+from sekisho.store.holds import (
+    WAITING,
+    HeldRecipient,
+    Hold,
+    State,
+    bodies,
+    holds,
+    read,
+    recipients,
+    unindexed_state,
+)
 from sekisho.store.search import searchable
 from sekisho.store.site import Site
 from sekisho.text.safe import storable
@@ -138,9 +148,7 @@ class Change:
             self.connection.execute(rows.values(**values))
 
     def _close_or_open(self) -> None:
-        waits = exists().where(
-            recipients.c.hold_id == self.hold.id, recipients.c.state.concat("").in_(WAITING)
-        )
+        waits = exists().where(recipients.c.hold_id == self.hold.id, unindexed_state.in_(WAITING))
         closed = {"closed": time.time(), "encrypted_from": None, "remind_at": None}
         values = _open(self.hold) if self.connection.scalar(waits.select()) else closed
         self.connection.execute(holds.update().where(holds.c.id == self.hold.id).values(**values))

@@ -11,12 +11,14 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    ColumnElement,
     Connection,
     Double,
     Index,
     Integer,
     LargeBinary,
     Row,
+    Select,
     Table,
     Text,
     bindparam,
@@ -143,6 +145,10 @@ class UnknownHold(SekishoError):
     pass
 
 
+# For queries that know the hold: SQLite would otherwise start at the index of states, and read all of it.
+unindexed_state = recipients.c.state.concat("")
+_RARE = 5000
+
 _holds = select(*(holds.c[name] for name in Hold.__match_args__[:-1]))
 _recipients = select(recipients.c.hold_id, *(recipients.c[name] for name in HeldRecipient.__match_args__))
 _joined = recipients.join(holds, holds.c.id == recipients.c.hold_id)
@@ -150,7 +156,7 @@ _known = select(recipients.c.address).select_from(_joined).where(holds.c.retry_k
 _encrypted = (
     select(holds.c.encrypted_from, recipients.c.address, holds.c.id, holds.c.created)
     .select_from(_joined)
-    .where(recipients.c.state.concat("").in_(WAITING))  # keeps SQLite from starting at the index of states
+    .where(unindexed_state.in_(WAITING))
 )
 _encrypted_of_all = _encrypted.where(holds.c.encrypted_from >= "")
 _encrypted_of_one = _encrypted.where(holds.c.encrypted_from == bindparam("sender"))
@@ -191,7 +197,7 @@ def page(
     """Newest first. `state` chooses those with a recipient in it, waiting or not."""
     query = _holds.where(*matches(holds.c.search, search))
     if state:
-        query = query.where(exists().where(recipients.c.hold_id == holds.c.id, recipients.c.state == state))
+        query = query.where(_has_recipient_in(state, is_rare=count_recipients(site, state) < _RARE))
     if state in WAITING or (waiting and not state):
         query = query.where(holds.c.closed.is_(None))
     if before:
@@ -266,7 +272,14 @@ def followers(site: Site) -> list[tuple[str, str, State]]:
         return [(hold, address, State(s)) for hold, address, s in rows if s and s not in WAITING]
 
 
-def _ids(site: Site, query: Any) -> list[str]:
+def _has_recipient_in(state: State, is_rare: bool) -> ColumnElement[bool]:
+    """A rare state is found through its index; a common one by walking back from the newest hold."""
+    if is_rare:
+        return holds.c.id.in_(select(recipients.c.hold_id).where(recipients.c.state == state))
+    return exists().where(recipients.c.hold_id == holds.c.id, unindexed_state == state)
+
+
+def _ids(site: Site, query: Select[str]) -> list[str]:
     with site.engine.connect() as connection:
         return list(dict.fromkeys(connection.scalars(query)))
 

@@ -3,7 +3,7 @@
 from sqlalchemy import ColumnElement, Select, Table, select
 
 from sekisho.store import audit, holds, traffic
-from sekisho.store.database import DAY
+from sekisho.store.database import DAY, batches
 from sekisho.store.site import Site
 
 RETRY_KEY_DAYS = 7  # MTAs give up after five
@@ -36,11 +36,10 @@ def erase_old(site: Site, now: float) -> None:
 
 def _erase_holds(site: Site, ids: Select[str], *tables: Table) -> None:
     table = holds.holds
-    while True:
+    with site.engine.connect() as connection:
+        old = connection.scalars(ids).all()
+    for found in batches(old, _BATCH):
         with site.engine.begin() as connection:
-            found = connection.scalars(ids.limit(_BATCH)).all()
-            if not found:
-                return
             # Locks them, and leaves out any that were approved again since they were found.
             closed = table.update().where(table.c.id.in_(found), table.c.closed.is_not(None))
             locked = connection.scalars(closed.values(size=table.c.size).returning(table.c.id)).all()

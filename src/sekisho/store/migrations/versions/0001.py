@@ -39,6 +39,18 @@ def upgrade() -> None:
         info={"restore": "skip"},
     )
     op.create_table(
+        "corpus",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("audience", sa.Text(), nullable=False),
+        sa.Column("batch", sa.Integer(), nullable=True),
+        sa.Column("date", sa.Double(), nullable=False),
+        sa.Column("external", sa.Boolean(), nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("key", "audience", name=op.f("pk_corpus")),
+    )
+    op.create_index(op.f("ix_corpus_batch"), "corpus", ["batch"], unique=False)
+    op.create_index(op.f("ix_corpus_date"), "corpus", ["date"], unique=False)
+    op.create_table(
         "decisions",
         sa.Column("hold_id", sa.Text(), nullable=False),
         sa.Column("recipient", sa.Text(), nullable=False),
@@ -124,6 +136,12 @@ def upgrade() -> None:
     op.create_index(op.f("ix_holds_encrypted_from"), "holds", ["encrypted_from"], unique=False)
     op.create_index(op.f("ix_holds_remind_at"), "holds", ["remind_at"], unique=False)
     op.create_table(
+        "imports",
+        sa.Column("origin", sa.Text(), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("origin", name=op.f("pk_imports")),
+    )
+    op.create_table(
         "login_attempts",
         sa.Column("name", sa.String(length=64), nullable=False),
         sa.Column("client", sa.Text(), nullable=False),
@@ -175,6 +193,77 @@ def upgrade() -> None:
         sa.Column("expires", sa.Float(), nullable=False),
         sa.PrimaryKeyConstraint("label", name=op.f("pk_passes")),
         info={"restore": "skip"},
+    )
+    op.create_table(
+        "review_claims",
+        sa.Column("review", sa.Text(), nullable=False),
+        sa.Column("row", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("reviewer", sa.Text(), nullable=False),
+        sa.Column("until", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("review", "row", name=op.f("pk_review_claims")),
+        info={"restore": "skip"},
+    )
+    op.create_table(
+        "review_copies",
+        sa.Column("review", sa.Text(), nullable=False),
+        sa.Column("row", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("position", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("suffix", sa.Text(), nullable=False),
+        sa.Column("original", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("review", "row", "position", name=op.f("pk_review_copies")),
+    )
+    op.create_index(op.f("ix_review_copies_id"), "review_copies", ["id"], unique=False)
+    op.create_table(
+        "review_decisions",
+        sa.Column("review", sa.Text(), nullable=False),
+        sa.Column("turn", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("row", sa.Integer(), nullable=False),
+        sa.Column("relevant", sa.Boolean(), nullable=False),
+        sa.Column("reviewer", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("undone_at", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("review", "turn", name=op.f("pk_review_decisions")),
+    )
+    op.create_table(
+        "review_documents",
+        sa.Column("review", sa.Text(), nullable=False),
+        sa.Column("row", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("title", sa.Text(), nullable=False),
+        sa.Column("facts", sa.JSON(), nullable=False),
+        sa.Column("is_readable", sa.Boolean(), nullable=False),
+        sa.Column("unreadable", sa.JSON(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("review", "row", name=op.f("pk_review_documents")),
+    )
+    op.create_table(
+        "review_predictions",
+        sa.Column("review", sa.Text(), nullable=False),
+        sa.Column("row", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("probability", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("review", "row", name=op.f("pk_review_predictions")),
+    )
+    op.create_table(
+        "review_samples",
+        sa.Column("review", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("drawn_at", sa.Double(), nullable=False),
+        sa.Column("rows", sa.JSON(), nullable=False),
+        sa.Column("read_before", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("review", "number", name=op.f("pk_review_samples")),
+    )
+    op.create_table(
+        "reviews",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=True),
+        sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("paths", sa.JSON(), nullable=False),
+        sa.Column("plan", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("key", name=op.f("pk_reviews")),
+        sa.UniqueConstraint("name", name=op.f("uq_reviews_name")),
     )
     op.create_table(
         "secrets",
