@@ -289,7 +289,8 @@ class Checkpoint:
                 f"Mail from {sender} to the outside was taken for inbound mail and not checked. "
                 "If it came from your own user, see gateway.networks and gateway.outbound_proxy.",
                 f"{sender} から社外へのメールを受信メールとみなし、検査せずに通しました。"
-                "自社の利用者のメールであれば、gateway.networks と gateway.outbound_proxy を確認してください。",
+                "自社の利用者のメールであれば、"
+                "gateway.networks と gateway.outbound_proxy を確認してください。",
             )
 
 

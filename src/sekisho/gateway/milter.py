@@ -150,7 +150,7 @@ def _refuse(context: Any, reply: Reply) -> int:
 
 
 class Milter:
-    """Made once in the parent, since libmilter's callbacks and socket are global. Each worker calls `serve`."""
+    """Made once in the parent, since libmilter's state is global. Each worker calls `serve`."""
 
     checkpoint: Checkpoint
     room: Room

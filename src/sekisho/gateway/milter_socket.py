@@ -13,7 +13,7 @@ try:
     import milter
 except ImportError:
     raise SekishoError(
-        "the milter needs pymilter: install libmilter-dev and a C compiler, then pip install 'sekisho[milter]'"
+        "the milter needs pymilter: install libmilter-dev and gcc, then pip install 'sekisho[milter]'"
     ) from None
 
 

@@ -26,6 +26,7 @@ class Proxy:
         self.settings = checkpoint.site.settings.gateway
         self.room = Room(self.settings)
         self.sessions: set[Session] = set()
+        self.is_stopping = False
         self._small = ThreadPoolExecutor(SMALL_LANES)
         self._large = ThreadPoolExecutor(1)
         self._spare: list[tuple[float, NextHop]] = []
@@ -44,6 +45,7 @@ class Proxy:
             self.checkpoint.beat()
             self._drop_spares(idle_since=time.monotonic() - _SPARE_SECONDS)
             await asyncio.sleep(0.2)
+        self.is_stopping = True
         for server in servers:
             server.close()
         await asyncio.sleep(0.05)  # for a connection just accepted

@@ -1,6 +1,7 @@
 """One SMTP connection to the proxy. Each command goes on to the relay, and its answer comes back."""
 
 import asyncio
+import time
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -22,6 +23,7 @@ _MAIL_OPTIONS = {"SIZE", "BODY", "SMTPUTF8", "RET", "ENVID", "AUTH"}
 _RCPT_OPTIONS = {"NOTIFY", "ORCPT"}
 _COMMANDS = ("HELO", "EHLO", "XFORWARD", "MAIL", "RCPT", "DATA", "RSET", "NOOP", "VRFY", "HELP", "QUIT")
 _END = b"\r\n.\r\n"
+_CLOSING = Reply(421, "4.3.2 Shutting down; try again")
 _OK = Reply(250, "2.0.0 Ok")
 
 
@@ -48,7 +50,7 @@ class Session(SMTP):
         self._greeted = False
         self._client: dict[str, str] = {}
         self._mail: _Transaction | None = None
-        self._busy = False
+        self._idle_since = time.monotonic()
         super().__init__(
             None,
             enable_SMTPUTF8=True,
@@ -63,8 +65,9 @@ class Session(SMTP):
         return [f"smtp_{command}" for command in _COMMANDS]
 
     def close_if_idle(self) -> None:
-        if not self._busy and self.transport is not None:
-            self._hang_up(Reply(421, "4.3.2 Shutting down; try again"))
+        """A client that has only just connected may still send its message."""
+        if self._mail is None and time.monotonic() > self._idle_since + 1:
+            self._hang_up(_CLOSING)
 
     def connection_lost(self, error: Exception | None) -> None:
         super().connection_lost(error)
@@ -143,6 +146,8 @@ class Session(SMTP):
         await self._say(reply)
         self._reset()
         self._reset_timeout()
+        if self._proxy.is_stopping:
+            self._hang_up(_CLOSING)
 
     async def _greet(self, hostname: str | None, extensions: list[str]) -> None:
         if not hostname:
@@ -164,7 +169,6 @@ class Session(SMTP):
         size = values.get("SIZE", "0")
         if not values.keys() <= _MAIL_OPTIONS or not size.isdecimal():
             return Reply(555, "5.5.4 Unknown or malformed parameter")
-        self._busy = True
         self._mail = mail = _Transaction(sender, options, self._proxy.lend_hop(), Buffer(self._proxy.room))
         mail.buffer.expect(int(size))
         reply = mail.buffer.refusal or await mail.hop.begin(sender, options, self._client)
@@ -226,8 +230,9 @@ class Session(SMTP):
         self._proxy.checkpoint.turned_away(self._queue_id, reply)
 
     def _reset(self) -> None:
-        mail, self._mail, self._client, self._busy = self._mail, None, {}, False
+        mail, self._mail, self._client = self._mail, None, {}
         if mail:
+            self._idle_since = time.monotonic()
             mail.buffer.release()
             self._proxy.take_back(mail.hop, reusable=mail.relayed)
 

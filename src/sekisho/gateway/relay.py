@@ -11,6 +11,8 @@ from sekisho.gateway.smtp import Reply, keyword, stuff
 from sekisho.store import passes
 from sekisho.store.site import Site
 
+TOTAL_SECONDS = 600  # less than holds.takeover_seconds, after which another process would send it too
+
 
 def send(
     site: Site,
@@ -50,6 +52,9 @@ def send(
     try:
         # A thread of its own, since the caller's may be running an event loop.
         with passes.issued(site) as label, ThreadPoolExecutor(1) as thread:
-            return thread.submit(asyncio.run, transact(f"{label}.{own_name(settings)}")).result()
+            sending = asyncio.wait_for(transact(f"{label}.{own_name(settings)}"), TOTAL_SECONDS)
+            return thread.submit(asyncio.run, sending).result()
+    except TimeoutError:
+        return dict.fromkeys(recipients, Reply(451, f"4.4.2 The relay {settings.relay} is too slow"))
     except SekishoError as error:
         return dict.fromkeys(recipients, Reply(451, f"4.3.0 {error}"))

@@ -1,4 +1,4 @@
-"""The parent process of `serve`: it starts the children, watches them and replaces them. It handles no mail."""
+"""The parent process of `serve`: it starts, watches and replaces the children. It handles no mail."""
 
 import gc
 import multiprocessing
