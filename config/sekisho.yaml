@@ -250,9 +250,12 @@ spam:
   # Hold outbound spam for an administrator.
   #hold_outbound: false
 
-  # The share of wanted mail that may be called spam; it needs no new training. Default: 0.005,
-  # which inbound marks reach only with a vote and 200 wanted examples. For example:
+  # The share of wanted mail that may be marked as spam; it needs no new training. Default: 0.008,
+  # reached with 250 wanted examples; a single tree follows its leaves. For example:
   #max_wanted_loss: 0.001
+
+  # The share of good outbound mail that may be held as spam.
+  #max_false_holds: 0.001
 
   # Spam to learn from each night. A relative path starts in the home folder. For example:
   #spam_folders: [/var/mail/examples/spam]

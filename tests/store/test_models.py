@@ -39,6 +39,8 @@ def test_two_versions_are_kept_and_the_earlier_can_come_back(site):
     assert [info.version for info in models.versions(site, "detector")] == [4, 2]
     models.drop_previous(site, "detector")
     assert len(list((site.home / "models").iterdir())) == len(models.versions(site, "detector")) == 1
+    models.remove(site, "detector")
+    assert list((site.home / "models").iterdir()) == models.versions(site, "detector") == []
 
 
 @pytest.mark.parametrize("damage", [lambda data: data[:-70], lambda data: data[:-1] + b"x", lambda data: b""])

@@ -11,10 +11,9 @@ from sekisho.cli.context import open_site
 from sekisho.cli.output import print_remark, print_text
 from sekisho.detect.policy import Policy
 from sekisho.errors import SekishoError
-from sekisho.gateway.next_hop import NextHop
+from sekisho.gateway.next_hop import probe
 from sekisho.gateway.running import settings_in_force
 from sekisho.mail.organizations import Organizations
-from sekisho.settings.gateway import GatewaySettings
 from sekisho.store import models
 from sekisho.store.database import describe
 from sekisho.store.site import Site
@@ -39,21 +38,13 @@ def check(
                 f"{site.config}: gateway.{key}: cannot read {path}; give a full path to a file"
             )
     models.verify(site)
-    if relay:
-        asyncio.run(_greet(gateway))
+    if relay and not (reply := asyncio.run(probe(gateway))).accepted:
+        raise SekishoError(f"gateway.relay: {reply}")
     for warning in _warnings(site, organizations):
         print_remark(f"warning: {warning}")
     print_text(f"{site.config} is valid, and the database {describe(site.engine)} answers.")
     if relay:
         print_text(f"The relay {gateway.relay} answers.")
-
-
-async def _greet(gateway: GatewaySettings) -> None:
-    hop = NextHop(gateway)
-    reply = await hop.begin("")
-    await hop.quit()
-    if not reply.accepted:
-        raise SekishoError(f"gateway.relay: {reply}")
 
 
 def _warnings(site: Site, organizations: Organizations) -> Iterator[str]:

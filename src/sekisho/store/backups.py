@@ -38,7 +38,8 @@ def write(site: Site, path: Path, actor: str) -> None:
         archive.write(site.config, SETTINGS_FILE)
         archive.write(copy.home / DATABASE_FILE, DATABASE_FILE)
         for digest, data in files.items():
-            archive.writestr(f"models/{digest}", data)
+            with archive.open(f"models/{digest}", "w", force_zip64=True) as member:
+                shutil.copyfileobj(data, member)
     audit.record(site, actor, "backup", detail=str(path.absolute()))
 
 

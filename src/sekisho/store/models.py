@@ -155,9 +155,17 @@ def restore_previous(site: Site, name: str) -> int:
 
 def drop_previous(site: Site, name: str) -> None:
     """Erases all but the live version, for when the earlier one knows what had to be forgotten."""
-    earlier = _rows(site, name)[1:]
+    _erase(site, name, kept=1)
+
+
+def remove(site: Site, name: str) -> None:
+    _erase(site, name, kept=0)
+
+
+def _erase(site: Site, name: str, kept: int) -> None:
     with site.engine.begin() as connection:
         take_turns(connection)
+        earlier = connection.execute(_newest_first, {"name": name}).all()[kept:]
         connection.execute(
             models.delete().where(models.c.name == name, models.c.version.in_(r.version for r in earlier))
         )
