@@ -23,6 +23,8 @@ MODULES = [
     "outbox",
     "passes",
     "secrets",
+    "reviews",
+    "review_labels",
 ]
 # The newest revision in migrations/versions. Knowing it saves importing Alembic at each start.
 REVISION = "0001"
