@@ -33,7 +33,9 @@ COMMANDS = {
     "move": ("backup:move", "Move a SQLite site to PostgreSQL."),
     "check": ("check:check", "Judge messages and change nothing."),
     "serve": ("serve:serve", "Run the proxy, the milter and the web pages."),
+    "spam": ("spam:app", "Learn, apply and show readable spam rules."),
     "users": ("users:app", "Manage who may sign in to the web pages."),
+    "review": ("review:app", "Find the relevant documents of a collection with the least reading."),
 }
 
 

@@ -37,7 +37,7 @@ class OutboundCheck:
         if not self._settings.hold_outbound or envelope.direction is Direction.INBOUND or not raw:
             return None
         rules = self._live.get()
-        if rules is None or _score(rules, raw) <= rules.holding_cut(self._settings.max_wanted_loss):
+        if rules is None or _score(rules, raw) <= rules.cut(self._settings.max_false_holds):
             return None
         # With no approvers named, only an administrator may release: the sender may be the intruder.
         return Finding(Action.HOLD, (_TAKEN_OVER,), "spam", Decider.APPROVER)

@@ -15,9 +15,12 @@ class SpamSettings(Section):
         None,
         gt=0,
         le=0.5,
-        description="The share of wanted mail that may be called spam; it needs no new training. "
-        "Default: 0.005, which inbound marks reach only with a vote and 200 wanted examples.",
+        description="The share of wanted mail that may be marked as spam; it needs no new training. "
+        "Default: 0.008, reached with 250 wanted examples; a single tree follows its leaves.",
         examples=[0.001],
+    )
+    max_false_holds: float = Field(
+        0.001, gt=0, le=0.5, description="The share of good outbound mail that may be held as spam."
     )
     spam_folders: tuple[Path, ...] = Field(
         (),

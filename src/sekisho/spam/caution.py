@@ -7,9 +7,9 @@ import numpy as np
 
 from sekisho.learn.bonsai_patterns import Array
 
-DEFAULT_LOSS = 0.005
-ENOUGH_WANTED = round(1 / DEFAULT_LOSS)
-TAIL = 10  # the highest scores of wanted mail, from which still higher ones are foreseen
+DEFAULT_LOSS = 0.008  # under one in a hundred, with room for chance
+ENOUGH_WANTED = 250
+TAIL = 10  # the highest scores of wanted mail, to which the tail is fitted
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,20 +22,20 @@ class Trial:
     def cut(self, loss: float) -> float:
         """The score above which that share of new wanted mail is expected to lie.
 
-        New wanted mail tops the k-th highest of n examples k times in n + 1. Above the highest example,
-        the scores are taken to thin out exponentially.
+        New wanted mail tops the k-th highest of n examples k times in n + 1. The highest few scores vary
+        much between sets of examples, so among them and above them an exponential tail stands in.
         """
         rank = loss * (len(self.wanted) + 1)
-        if rank >= 1:
-            cut = float(np.interp(rank, np.arange(1, len(self.wanted) + 1), self.wanted))
+        top = self.wanted[: min(TAIL, len(self.wanted) // 2) + 1]
+        if rank < len(top):
+            cut = float(top[-1] + (top[:-1] - top[-1]).mean() * math.log(len(top) / rank))
         else:
-            top = self.wanted[: min(TAIL, len(self.wanted) // 2) + 1]
-            cut = float(top[0] - (top[:-1] - top[-1]).mean() * math.log(rank))
+            cut = float(np.interp(rank, np.arange(1, len(self.wanted) + 1), self.wanted))
         # An allowance is not spent where there is no more spam to gain.
         return max(cut, min(0.0, float(self.spam[-1]) - 0.01))
 
     def default_cut(self) -> float:
-        """A few examples cannot vouch for one loss in 200, and a cut that tried would pass most spam.
+        """A few examples cannot vouch for so small a loss, and a cut that tried would pass most spam.
 
         So the cut rises from zero as the examples grow.
         """

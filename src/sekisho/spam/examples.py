@@ -35,8 +35,8 @@ def read_examples(spam: Sequence[str], ham: Sequence[str], limits: Limits) -> Ex
     if both := sorted((spam_sources[key], ham_sources[key]) for key in spam_sources.keys() & ham_sources):
         more = f" (and {len(both) - 1} more)" if len(both) > 1 else ""
         raise SekishoError(
-            f"the same message is in both classes: {both[0][0]} as spam and {both[0][1]} as wanted mail{more}; "
-            "remove it from one"
+            f"the same message is in both classes: {both[0][0]} as spam "
+            f"and {both[0][1]} as wanted mail{more}; remove it from one"
         )
     return Examples(spam_texts, ham_texts, left_out)
 

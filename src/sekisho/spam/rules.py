@@ -9,13 +9,15 @@ import numpy as np
 from sekisho.learn.bonsai import Tree
 from sekisho.learn.bonsai_patterns import Array
 from sekisho.settings.spam import SpamSettings
-from sekisho.spam.caution import DEFAULT_LOSS, Trial
+from sekisho.spam.caution import Trial
 from sekisho.spam.forest import Forest, learn_forest
 from sekisho.spam.text import Text
 from sekisho.spam.tokens import Vocabulary
 from sekisho.spam.weights import Share, Weights, learn_weights
 
-TREE_SHARE = 0.15  # of a vote's score; more measures worse
+# The trees' share of a vote's score. More measures worse, above all with few examples.
+MAX_TREE_SHARE = 0.2
+HALF_SHARE_EXAMPLES = 400
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,9 +38,13 @@ class Rules:
         weights, telling = None, list[Share]()
         if settings.method == "vote":
             weights, margins, telling = learn_weights(texts, is_spam, rng)
-            scores = _mixed(scores, margins)
+            scores = _mixed(scores, margins, _tree_share(len(texts)))
         trial = Trial(-np.sort(-scores[~is_spam]), -np.sort(-scores[is_spam]))
         return cls(headers, forest, weights, trial, phrases, telling)
+
+    @property
+    def tree_share(self) -> float:
+        return _tree_share(len(self.trial.spam) + len(self.trial.wanted)) if self.weights else 1.0
 
     def seen(self, text: Text) -> Text:
         return text if self.headers else text.without_headers()
@@ -47,17 +53,13 @@ class Rules:
         """Near -1 for typical wanted mail and 1 for typical spam. Above the cut is spam."""
         texts = [self.seen(text) for text in texts]
         votes = self.forest.votes(texts)
-        return _mixed(votes, self.weights.margins(texts)) if self.weights else votes
+        return _mixed(votes, self.weights.margins(texts), self.tree_share) if self.weights else votes
 
     def cut(self, loss: float | None) -> float:
         """Unless a loss is asked for, a single tree follows its leaves, as in the paper."""
         if loss is not None:
             return self.trial.cut(loss)
         return self.trial.default_cut() if self.weights else 0.0
-
-    def holding_cut(self, loss: float | None) -> float:
-        """A false hold costs more than a false mark, so few examples are no excuse here."""
-        return max(self.cut(loss), self.trial.cut(loss or DEFAULT_LOSS))
 
     def to_arrays(self) -> tuple[dict[str, Array], dict[str, Any]]:
         trees = self.forest.trees
@@ -95,5 +97,9 @@ class Rules:
         return cls(meta["headers"], forest, weights, trial, meta["phrases"], telling)
 
 
-def _mixed(votes: Array, margins: Array) -> Array:
-    return TREE_SHARE * votes + (1 - TREE_SHARE) * margins
+def _tree_share(examples: int) -> float:
+    return MAX_TREE_SHARE * examples / (examples + HALF_SHARE_EXAMPLES)
+
+
+def _mixed(votes: Array, margins: Array, tree_share: float) -> Array:
+    return tree_share * votes + (1 - tree_share) * margins

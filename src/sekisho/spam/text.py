@@ -24,12 +24,15 @@ MAX_HEADER_CHARACTERS = 4000
 
 # Only these are read. Others are added after delivery, by the folder or by another filter, and would give the
 # class of an example away without ever being there at the gateway. Dates would teach when it was collected.
-AUTHOR_FIELDS = frozenset(
-    ["from", "to", "cc", "reply-to", "subject", "message-id", "in-reply-to", "references", "organization", "mime-version", "content-type", "content-transfer-encoding", "content-disposition", "user-agent", "x-mailer", "x-priority", "x-msmail-priority", "x-mimeole", "importance"]
-)
-ROUTE_FIELDS = frozenset(
-    ["received", "received-spf", "authentication-results", "sender", "errors-to", "precedence", "list-id", "list-unsubscribe", "mailing-list", "x-originating-ip"]
-)
+AUTHOR_FIELDS = {
+    *("from", "to", "cc", "reply-to", "subject", "message-id", "in-reply-to", "references", "organization"),
+    *("mime-version", "content-type", "content-transfer-encoding", "content-disposition"),
+    *("user-agent", "x-mailer", "x-mimeole", "x-priority", "x-msmail-priority", "importance"),
+}
+ROUTE_FIELDS = {
+    *("received", "received-spf", "authentication-results", "x-originating-ip"),
+    *("sender", "errors-to", "precedence", "list-id", "list-unsubscribe", "mailing-list"),
+}
 
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+(?:\r?\n[^\x00-\x7f]+)*")
 _SIGN = re.compile(r"([^\w\s])")
@@ -82,7 +85,7 @@ def _body(root: fast_mail_parser.PyLazyMimePart) -> str:
             break
         part = waiting.pop()
         if children := part.children:
-            # RFC 2046 5.1.4: the last alternative is the one shown, so a harmless first one hides nothing.
+            # RFC 2046 5.1.4: the last alternative is the one shown, so it is read first.
             waiting += children if part.content_type == "multipart/alternative" else reversed(children)
         elif part.content_type in ("text/plain", "text/html"):
             pieces.append(_part_text(part))
