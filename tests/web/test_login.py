@@ -128,6 +128,8 @@ def test_pages_lie_under_the_public_path_with_secure_cookies(make_site):
     assert {"Secure", "HttpOnly", "Path=/sekisho"} <= set(
         response.history[0].headers["set-cookie"].split("; ")
     )
+    assert client.get("/sekisho").url.path == "/sekisho/queue"
+    assert client.get("/sekisho/queue/").status_code == 404
     for node in select(response, "link, nav a"):
         assert client.get(node.attributes["href"]).status_code == 200
 

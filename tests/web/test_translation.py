@@ -27,7 +27,7 @@ def test_no_translation_is_unused_or_given_twice():
 
 def test_translations_keep_their_placeholders():
     for english, translated in japanese().items():
-        assert set(re.findall(r"{.*?}", english)) == set(re.findall(r"{.*?}", translated)), english
+        assert set(re.findall(r"{(\w+)", english)) == set(re.findall(r"{(\w+)", translated)), english
 
 
 @pytest.mark.parametrize(

@@ -5,13 +5,13 @@ from starlette.applications import Starlette
 from starlette.datastructures import FormData, MutableHeaders
 from starlette.middleware import Middleware
 from starlette.requests import Request
-from starlette.responses import Response
-from starlette.routing import BaseRoute, Mount
+from starlette.responses import RedirectResponse, Response
+from starlette.routing import BaseRoute, Mount, Route, Router
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sekisho.store.site import Site
-from sekisho.web import confirm, login, overview, queue, records
+from sekisho.web import confirm, login, overview, queue, records, review
 from sekisho.web.pages import error_page
 from sekisho.web.visit import Visit
 
@@ -51,11 +51,15 @@ def create_app(site: Site) -> Starlette:
         *queue.ROUTES,
         *overview.ROUTES,
         *records.ROUTES,
+        *review.ROUTES,
         Mount("/static", StaticFiles(packages=[("sekisho.web", "static")])),
     ]
+    # Starlette's own redirects for a stray slash would name http://, not knowing of the proxy's TLS.
+    pages = Router(routes, redirect_slashes=False)
     root = site.settings.web.root
+    entrance = [Route(root, RedirectResponse(f"{root}/"))] if root else []
     app = Starlette(
-        routes=[Mount(root, routes=routes)] if root else routes,
+        routes=[*entrance, Mount(root, pages)],
         middleware=[Middleware(_protect)],
         exception_handlers={404: _not_found},
     )

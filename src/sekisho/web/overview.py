@@ -45,7 +45,7 @@ def _duration(visit: Visit, seconds: float) -> str:
 
 def _waits(visit: Visit, days: Sequence[traffic.Day]) -> Chart:
     bounds = [_duration(visit, seconds) for seconds in traffic.WAIT_CLASSES]
-    labels = [visit._("≤ {time}", time=bound) for bound in bounds] + [visit._("> {time}", time=bounds[-1])]
+    labels = [visit._("≤{time}", time=bound) for bound in bounds] + [visit._(">{time}", time=bounds[-1])]
     counts = [sum(column) for column in zip(*(day.waits for day in days), strict=True)]
     return Chart(visit._("Time to decision"), labels, counts)
 
@@ -55,7 +55,7 @@ def _overview(visit: Visit) -> Response:
     period = next((days for days in PERIODS if str(days) == visit.query("days")), 30)
     days = traffic.daily(site, period)
     totals = Counter({name: sum(getattr(day, name) for day in days) for name in _COUNTS})
-    dates = [f"{day.date.month}/{day.date.day}" for day in days]
+    dates = [visit._("{date:%b} {date.day}", date=day.date) for day in days]
     titles = {
         "messages": visit._("Messages"),
         "held": visit._("Held"),

@@ -1,6 +1,6 @@
 Search: 検索
 Address, subject or id: アドレス、件名、ID
-Name, address, event code or id: 名前、アドレス、イベントコード、ID
+Name, address, event code or id: 名前、宛先、コード、ID
 State: 状態
 All: すべて
 Newer: 新しい方へ
@@ -57,8 +57,8 @@ Time to decision: 判断までの時間
 "{count} h": "{count}時間"
 "{count} min": "{count}分"
 "{count} s": "{count}秒"
-≤ {time}: "{time} 以内"
-"> {time}": "{time} 超"
+≤{time}: "{time} 以内"
+">{time}": "{time} 超"
 Mistakes stopped: 防いだ誤送信
 Waiting now: 現在の保留
 Mean time to decision: 判断までの平均
@@ -74,3 +74,4 @@ Hold budget: 保留の許容率
 Actually held: 実際の保留率
 "{share} of all mail in this period, by model and rules together, without delays": 期間中の全メールの {share}（モデルとルールの合計。送信の遅延を除く）
 The model is young and holds only the clearest cases. It has studied {count} of the {needed} outside messages that it needs.: モデルは学習の途中のため、明らかな場合だけ保留します。必要な社外メール{needed}通のうち、{count}通を学習しました。
+"{date:%b} {date.day}": "{date.month}月{date.day}日"
