@@ -126,7 +126,7 @@ def _distinct(names: list[str]) -> tuple[str, ...]:
 def _records(path: Path, encoding: str, separator: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
     """Rows that are not empty. Without `strict` the separator is only a guess, so faults end the rows."""
     with path.open(encoding=encoding, newline="") as file:
-        reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
+        reader = csv.reader(file, delimiter=separator, skipinitialspace=True, strict=strict)
         line = 1
         try:
             for record in reader:
@@ -136,4 +136,5 @@ def _records(path: Path, encoding: str, separator: str, strict: bool) -> Iterato
                 line = reader.line_num + 1
         except (csv.Error, UnicodeError) as error:
             if strict:
-                raise SekishoError(f"{path}, line {line}: {error}") from error
+                hint = "; is a quote left open, or not doubled?" if isinstance(error, csv.Error) else ""
+                raise SekishoError(f"{path}, line {line}: {error}{hint}") from error
