@@ -1,4 +1,4 @@
-"""The spam rules beside bogofilter: accuracy under the paper's protocol, Japanese, outbound mail and speed."""
+"""The spam rules beside bogofilter: accuracy under the paper's protocol, Japanese, outbound mail, speed."""
 
 import re
 import shutil
@@ -194,9 +194,9 @@ def speed(corpus: Path, spam: Mail, ham: Mail, sent: Mail, folder: Path, quick: 
             harness.run(*command)  # so that the other runs find the compiled code
         ours = harness.run(*command, env=env)
         words, theirs = teach_bogofilter(*boxes, folder)
-        figures = (f"{ours.cpu:.1f}", f"{ours.wall:.1f}", f"{ours.peak_mb:.0f}", f"{theirs:.1f}")
+        figures = (f"{ours.cpu:.1f}", f"{ours.wall:.1f}", f"{theirs:.1f}")
         rows.append((name, f"{len(first) + len(second):,}", *figures))
-    harness.table("Training", ["Mail", "Messages", "CPU s", "Wall s", "Peak MB", "bogofilter CPU s"], rows)
+    harness.table("Training", ["Mail", "Messages", "CPU s", "Wall s", "bogofilter CPU s"], rows)
 
     copies = 2 if quick else 10
     box = write_mbox(folder / "all.mbox", [*spam, *ham])

@@ -1,6 +1,5 @@
 """Spam rules in the gateway. They are imported only once enabled, since they start numba."""
 
-import logging
 import threading
 import time
 from typing import TYPE_CHECKING
@@ -13,8 +12,6 @@ from sekisho.store.site import Site
 
 if TYPE_CHECKING:
     from sekisho.spam.rules import Rules
-
-log = logging.getLogger(__name__)
 
 HEADER = "X-Sekisho-Spam"
 REFRESH_SECONDS = 1.0
@@ -63,10 +60,7 @@ def retrain(site: Site) -> None:
     if site.settings.spam.spam_folders:
         from sekisho.spam.training import train
 
-        done = train(site, site.settings.spam)
-        log.info(
-            "spam rules learned from %d spam and %d wanted", len(done.examples.spam), len(done.examples.ham)
-        )
+        train(site, site.settings.spam)
 
 
 class _LiveRules:

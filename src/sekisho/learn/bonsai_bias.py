@@ -25,7 +25,7 @@ def rewrite(words: Array, bounds: Array, positive: Array, folds: Array) -> Array
     never do. Leaving out the example alone is not enough: a common word near a bound would then fall on one
     side for all positive examples and on the other for all negative ones. A fold holds both.
     """
-    size = int(words.max(initial=-1)) + 1
+    size = int(words.max(initial=0)) + 1
     in_positive, in_fold = np.repeat(positive, np.diff(bounds)), np.repeat(folds, np.diff(bounds))
     counts = _occurrences(words, in_positive, size)
     symbols = np.empty(len(words), np.int8)

@@ -53,7 +53,7 @@ class Forest:
         ]
 
     def _strings(self, tokens: Tokens) -> Strings:
-        symbols = self.symbols[self.vocabulary.numbers(tokens)]
+        symbols = self.symbols.take(self.vocabulary.numbers(tokens))
         return Strings.pack(symbols, tokens.bounds, len(SYMBOLS), self.trees[0].patterns.shape[1])
 
 

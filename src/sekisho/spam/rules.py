@@ -85,14 +85,15 @@ class Rules:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array], meta: Mapping[str, Any]) -> Self:
-        # Copies, since code compiled for writable arrays would be compiled again for mapped ones.
-        own = {name: array.copy() for name, array in arrays.items()}
-        trees = tuple(map(Tree, own["indexes"], own["patterns"], own["counts"]))
-        forest = Forest(Vocabulary(own["tree_words"], own["tree_directory"]), own["symbols"], trees)
+        # Copies of the small ones, which the compiled search has only seen writable.
+        trees = tuple(map(Tree, arrays["indexes"].copy(), arrays["patterns"].copy(), arrays["counts"]))
+        forest = Forest(Vocabulary(arrays["tree_words"], arrays["tree_directory"]), arrays["symbols"], trees)
         weights = None
-        if "weight" in own:
-            weights = Weights(Vocabulary(own["words"], own["directory"]), own["interest"], own["weight"])
-        trial = Trial(own["wanted"], own["spam"])
+        if "weight" in arrays:
+            weights = Weights(
+                Vocabulary(arrays["words"], arrays["directory"]), arrays["interest"], arrays["weight"]
+            )
+        trial = Trial(arrays["wanted"], arrays["spam"])
         telling = [Share(*share) for share in meta["telling"]]
         return cls(meta["headers"], forest, weights, trial, meta["phrases"], telling)
 

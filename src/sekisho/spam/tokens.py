@@ -68,21 +68,28 @@ class Vocabulary:
 
     @classmethod
     def of(cls, tokens: Tokens) -> Self:
-        ordered = np.sort(tokens.hashes)
+        ordered = np.sort(
+            np.append(tokens.hashes, np.uint64(0))
+        )  # never empty, which spares the search a test
         hashes = np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
-        bits = len(hashes).bit_length() + 1
+        bits = len(hashes).bit_length() + 2
         tops = hashes >> np.uint64(64 - bits)
-        return cls(hashes, np.searchsorted(tops, np.arange(2**bits + 1, dtype=np.uint64)).astype(np.int32))
+        firsts = np.searchsorted(tops, np.arange(2**bits, dtype=np.uint64))
+        return cls(read_only(hashes), read_only(np.minimum(firsts, len(hashes) - 1).astype(np.uint32)))
 
     def __len__(self) -> int:
         return len(self.hashes) + 1
 
     def numbers(self, tokens: Tokens) -> Array:
-        found = np.empty(len(tokens.hashes), np.int32)
-        _look_up(
-            tokens.hashes, self.hashes, self.directory, 65 - (len(self.directory) - 1).bit_length(), found
-        )
+        found = np.empty(len(tokens.hashes), np.uint32)
+        _look_up(tokens.hashes, self.hashes, self.directory, 65 - len(self.directory).bit_length(), found)
         return found
+
+
+def read_only(array: Array) -> Array:
+    """As a stored model's arrays are, so that the code compiled while training serves those too."""
+    array.flags.writeable = False
+    return array
 
 
 @jit
@@ -112,10 +119,9 @@ def _split(
 
 @jit
 def _look_up(wanted: Array, hashes: Array, directory: Array, shift: int, found: Array) -> None:
+    last = len(hashes) - 1
     for k in range(len(wanted)):
-        top = np.int64(wanted[k] >> np.uint64(shift))
-        number = len(hashes)
-        for at in range(directory[top], directory[top + 1]):
-            if hashes[at] == wanted[k]:
-                number = at
-        found[k] = number
+        at = directory[wanted[k] >> np.uint64(shift)]
+        while at < last and hashes[at] < wanted[k]:
+            at += 1
+        found[k] = at if hashes[at] == wanted[k] else last + 1

@@ -11,7 +11,7 @@ from sekisho.learn.arow import Arow
 from sekisho.learn.bonsai_bias import deal
 from sekisho.learn.bonsai_patterns import Array
 from sekisho.spam.text import Text
-from sekisho.spam.tokens import AT_SIGNS, ZONES, Tokens, Vocabulary
+from sekisho.spam.tokens import AT_SIGNS, ZONES, Tokens, Vocabulary, read_only
 
 ZONE_LENGTHS = (0.65, 0.45, 1.0)  # each zone is scaled on its own, so that a long route cannot drown the text
 FEW_EXAMPLES = 40  # with more, a word that only one example has is ignored
@@ -56,7 +56,7 @@ class Rows:
     def of(cls, bags: Bags, interest: Array) -> Self:
         """Each row starts with a constant, in the column of the unknown word, which has no other use."""
         indptr = bags.zone_bounds[::ZONES] + np.arange(len(bags.zone_bounds) // ZONES + 1)
-        rows = cls(indptr, np.empty(indptr[-1], np.int32), np.empty(indptr[-1]))
+        rows = cls(indptr, np.empty(indptr[-1], np.uint32), np.empty(indptr[-1], np.float32))
         _scale(bags.words, bags.zone_bounds, interest, rows.indices, rows.data)
         return rows
 
@@ -70,7 +70,7 @@ class Weights:
     def margins(self, texts: Sequence[Text]) -> Array:
         """About 1 for spam and -1 for wanted mail."""
         rows = Rows.of(Bags.of(Tokens.of(texts, AT_SIGNS, header_pairs=True), self.vocabulary), self.interest)
-        return np.add.reduceat(rows.data * self.weight[rows.indices], rows.indptr[:-1])
+        return np.add.reduceat(rows.data * self.weight.take(rows.indices), rows.indptr[:-1])
 
     def strongest(self, text: Text, count: int) -> list[Share]:
         """The words that moved this text's margin most."""
@@ -100,7 +100,7 @@ def learn_weights(
         unseen[folds == fold] = model.margins(rows)[folds == fold]
     interest, rows, model = _fit(bags, is_spam, np.ones_like(is_spam), rng)
     messages = np.bincount(rows.indices)
-    means = np.bincount(rows.indices, rows.data) * model.mean / messages
+    means = np.bincount(rows.indices, rows.data) * model.mean / np.maximum(messages, 1)
     means[messages < len(texts) / 100] = means[-1] = 0  # rare words and the constant tell a reader nothing
     ranked = np.argsort(means, kind="stable")
     numbers = vocabulary.numbers(tokens)
@@ -131,17 +131,18 @@ def _interest(bags: Bags, is_spam: Array, chosen: Array) -> Array:
     share = is_spam.mean()
     lean = np.abs(np.log((spam / share + 2) / (ham / (1 - share) + 2))) + 0.3
     interest = (np.log((1 + examples) / (1 + ham + spam)) + 1) * lean ** (examples / (examples + HALF_LEAN))
-    return np.where(ham + spam > (examples > FEW_EXAMPLES), interest, 0).astype(np.float32)
+    least = 2 if examples > FEW_EXAMPLES else 1
+    return read_only(np.where(ham + spam >= least, interest, 0).astype(np.float32))
 
 
 @jit
 def _distinct(words: Array, zone_bounds: Array, last_zone: Array, distinct: Array, bounds: Array) -> None:
     count = 0
     for zone in range(1, len(zone_bounds)):
-        for at in range(zone_bounds[zone - 1], zone_bounds[zone]):
-            distinct[count] = words[at]
-            count += last_zone[words[at]] != zone
-            last_zone[words[at]] = zone
+        for word in words[zone_bounds[zone - 1] : zone_bounds[zone]]:
+            distinct[count] = word
+            count += last_zone[word] != zone
+            last_zone[word] = zone
         bounds[zone] = count
 
 
@@ -153,9 +154,10 @@ def _scale(words: Array, zone_bounds: Array, interest: Array, indices: Array, da
             indices[count], data[count] = len(interest) - 1, CONSTANT
             count += 1
         squares = 1e-12
-        for at in range(zone_bounds[zone], zone_bounds[zone + 1]):
-            squares += interest[words[at]] ** 2
+        own = words[zone_bounds[zone] : zone_bounds[zone + 1]]
+        for word in own:
+            squares += interest[word] ** 2
         factor = ZONE_LENGTHS[zone % ZONES] / np.sqrt(squares)
-        for at in range(zone_bounds[zone], zone_bounds[zone + 1]):
-            indices[count], data[count] = words[at], interest[words[at]] * factor
+        for word in own:
+            indices[count], data[count] = word, interest[word] * factor
             count += 1
