@@ -36,8 +36,10 @@ class Inspection:
         self._in_child = in_child
 
     def report(self, name: str, blocked: Blocked) -> None:
-        if (unreadable := Unreadable(name, blocked.obstacle, blocked.detail)) not in self.unreadable:
-            self.unreadable.append(unreadable)
+        """A limit is named once, though every file after it may run into it too."""
+        same = (each for each in self.unreadable if each.detail == blocked.detail)
+        if not any(each.name == name or each.obstacle is Obstacle.LIMIT for each in same):
+            self.unreadable.append(Unreadable(name, blocked.obstacle, blocked.detail))
 
     def add(self, file: Member, depth: int = 0) -> None:
         place = len(self.attachments)

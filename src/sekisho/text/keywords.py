@@ -17,6 +17,7 @@ _PLAIN = dict.fromkeys("\x85\u1680\u2028\u2029", "\n") | dict.fromkeys("\u2010\u
 _ODD = re.compile(f"[{''.join(_PLAIN)}{INVISIBLE.pattern[1:]}")
 _WRAPPED_LINE = 20  # a line of at least this many characters may have been broken by wrapping
 _CONTEXT = 12
+_BLOCK = 1 << 14
 _MOST_DOUBTS = 1000  # near misses looked into, for one keyword in one text; the next counts as found
 
 
@@ -49,6 +50,8 @@ def _fold(text: str) -> str:
     """Decomposed rather than composed: as good for comparing, and many times faster on Japanese."""
     if text.isascii():
         return text.lower()
+    if len(text) > _BLOCK:  # a few kanji must not slow down a huge table of numbers
+        return "".join(_fold(text[at : at + _BLOCK]) for at in range(0, len(text), _BLOCK))
     # In pieces, because ordering a long run of accents takes quadratic time.
     pieces = (unicodedata.normalize("NFKD", text[at : at + 256]) for at in range(0, len(text), 256))
     return _ODD.sub(lambda found: _PLAIN.get(found[0], ""), "".join(pieces).casefold())

@@ -32,6 +32,7 @@ _RUN = re.compile(
     rb"(?: [^<>]*+)?>([^<]++)|/%b(?:p|si|is|row|pt|text|cm|property|Text)>|%b(?:br|cr|tab)[ /])"
     % ((_PREFIX,) * 3)
 )
+_CELL = re.compile(rb'<v>(?<!t="s"><v>)([^<]++)')  # but not the number of a shared string
 _VALUE_END = re.compile(rb"</%b(?:v|title|subject|keywords|description|category)>" % _PREFIX)
 _READINGS = re.compile(rb"<(rPh|w:rt)\b[^<>]*+>.{0,2000}?</\1>", re.DOTALL)  # furigana would split a word
 _LABEL = re.compile(
@@ -93,13 +94,11 @@ def _part_text(name: str, xml: bytes) -> str:
         return _text(re.findall(rb">([^<]+)", xml.replace(b"</Text>", b"<>\n")), b"")
     if "Masters/" in name or "Layouts/" in name:
         xml = _PROMPT.sub(b"", xml)
-    if b"<rPh" in xml or b"<w:rt" in xml:
-        xml = _READINGS.sub(b"", xml)
-    plain_sheet = "/worksheets/" in name and b"</v>" in xml  # these can be huge, and `replace` is quicker
-    xml = xml.replace(b"</v>", b" </v>") if plain_sheet else _VALUE_END.sub(rb" \g<0>", xml)
-    lines = [_text([run or b"\n" for run in _RUN.findall(xml)], b"")]
-    if not plain_sheet:
-        lines.append(_text(_LABEL.findall(xml)))
+    if "/worksheets/" in name and b"<v>" in xml and b"<is>" not in xml:
+        lines = [_text(_CELL.findall(xml), b" ")]  # as Excel writes a sheet, which can be huge
+    else:
+        runs = _RUN.findall(_VALUE_END.sub(rb" \g<0>", _READINGS.sub(b"", xml)))
+        lines = [_text([run or b"\n" for run in runs], b""), _text(_LABEL.findall(xml))]
     if (at := xml.find(b"headerFooter")) >= 0:
         lines.append(margin_text(_text(_PRINT_MARGIN.findall(xml, at))))
     return _without_blank_lines("\n".join(lines))
