@@ -19,6 +19,7 @@ class Skip(StrEnum):
     AUTOMATIC = "automatic"
     NO_RECIPIENTS = "without recipients"
     DUPLICATE = "duplicate"
+    FORGOTTEN = "forgotten"
 
 
 @dataclass(frozen=True, slots=True)

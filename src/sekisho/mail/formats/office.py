@@ -94,7 +94,7 @@ def _part_text(name: str, xml: bytes) -> str:
         return _text(re.findall(rb">([^<]+)", xml.replace(b"</Text>", b"<>\n")), b"")
     if "Masters/" in name or "Layouts/" in name:
         xml = _PROMPT.sub(b"", xml)
-    if "/worksheets/" in name and b"<v>" in xml and b"<is>" not in xml:
+    if "/worksheets/" in name and b"<v>" in xml and b"is>" not in xml:
         lines = [_text(_CELL.findall(xml), b" ")]  # as Excel writes a sheet, which can be huge
     else:
         runs = _RUN.findall(_VALUE_END.sub(rb" \g<0>", _READINGS.sub(b"", xml)))
