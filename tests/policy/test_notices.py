@@ -91,6 +91,12 @@ def test_approvers_are_asked_at_once_and_deputies_with_the_reminder(make_office)
     assert len(office.sink.to(KATO)) == 1
 
 
+def test_a_hold_that_no_one_answers_reaches_the_administrator_before_it_expires(office):
+    hold = office.hold(KATO)
+    told = [set(office.notices(hold.created + hours * HOUR)) for hours in (0, 5, 25, 169)]
+    assert told == [{SATO}, {SATO}, {SATO}, {SATO, POSTMASTER}]
+
+
 def test_an_administrator_gets_no_link_to_approve_their_own_mail(office):
     hold = office.hold(KATO, sender=POSTMASTER, body="社外秘")
     notices.held(office.site, hold)

@@ -1,5 +1,6 @@
 """`sekisho check`: what the gateway would do with a message."""
 
+import os
 from collections import Counter
 from typing import Annotated
 
@@ -85,7 +86,8 @@ def check(
 
 
 def _addresses(value: str, option: str) -> list[str]:
-    found = [box.address for box in mailboxes(value)]
+    # A header's value is its bytes, one character each.
+    found = [box.address for box in mailboxes(os.fsencode(value).decode("latin-1"), "utf-8")]
     if not found or not all("@" in address.strip("@") for address in found):
         raise SekishoError(f"{option} {value!r} is not an address; write it like sato@example.co.jp")
     return found

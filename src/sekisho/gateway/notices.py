@@ -52,7 +52,7 @@ def held(site: Site, hold: Hold) -> None:
 
 
 def remind(site: Site, hold: Hold, number: int) -> None:
-    """`number` counts from 1. Deputies are asked from the first reminder on."""
+    """`number` counts from 1. Deputies are asked from the first on, and the administrator at the last."""
     _ask(site, hold, number)
 
 
@@ -114,8 +114,7 @@ def _ask(site: Site, hold: Hold, number: int) -> None:
     if number:
         verdicts = [v for v in verdicts if v.decider is not Decider.TIMER and not v.follows]
     sender = _colleague(site, hold.sender, hold.login)
-    with_deputies = number > 0 or not site.settings.holds.remind_hours
-    for (address, role), asked in _audiences(site, sender, verdicts, with_deputies).items():
+    for (address, role), asked in _audiences(site, sender, verdicts, number).items():
         # An account that sends spam sends thousands, so one notice stands for the hour's.
         is_spam = all(any(reason.code == "spam" for reason in v.reasons) for v in asked)
         matter = (hold.sender, _hour(hold.created)) if is_spam else (hold.id, [v.address for v in asked])
@@ -144,8 +143,11 @@ def _ask(site: Site, hold: Hold, number: int) -> None:
 
 
 def _audiences(
-    site: Site, sender: str | None, verdicts: Sequence[RecipientVerdict], with_deputies: bool
+    site: Site, sender: str | None, verdicts: Sequence[RecipientVerdict], number: int
 ) -> dict[tuple[str, Role], list[RecipientVerdict]]:
+    reminders = len(site.settings.holds.remind_hours)
+    with_deputies = number > 0 or not reminders
+    is_overdue = number >= max(reminders, 2)  # the sender may be a program, or every approver away
     audiences = defaultdict(list)
     for verdict in verdicts:
         if sender:
@@ -154,7 +156,8 @@ def _audiences(
         approvers = [a for a in verdict.approvers if with_deputies or a not in verdict.deputies]
         for approver in (approvers := [a for a in approvers if _colleague(site, a)]):
             audiences[approver, Role.APPROVER].append(verdict)
-        if (needs_approval and not approvers) or (not sender and verdict.decider is Decider.SENDER):
+        has_no_one = not approvers if needs_approval else not sender and verdict.decider is Decider.SENDER
+        if has_no_one or is_overdue:
             audiences[administrator(site), Role.ADMINISTRATOR].append(verdict)
     return audiences
 
