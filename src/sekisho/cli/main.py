@@ -21,6 +21,9 @@ from sekisho.errors import SekishoError
 COMMANDS = {
     "demo": ("demo:demo", "Show the whole job on a made-up company."),
     "init": ("init:init", "Create the home folder and a commented configuration."),
+    "train": ("train:train", "Learn from sent mail and update the model."),
+    "forget": ("train:forget", "Remove an address, domain or message from all that was learned."),
+    "model": ("train:app", "List the models, or go back to the previous one."),
     "held": ("held:app", "List, show, approve and reject held mail."),
     "status": ("status:status", "Show the gateway, the holds and the model at a glance."),
     "stats": ("records:stats", "Show volume, holds and decisions for each day."),
@@ -32,6 +35,7 @@ COMMANDS = {
     "restore": ("backup:restore", "Bring a site back from a backup."),
     "move": ("backup:move", "Move a SQLite site to PostgreSQL."),
     "check": ("check:check", "Judge messages and change nothing."),
+    "evaluate": ("evaluate:evaluate", "Replay an archive and report how well mistakes are caught."),
     "serve": ("serve:serve", "Run the proxy, the milter and the web pages."),
     "spam": ("spam:app", "Learn, apply and show readable spam rules."),
     "users": ("users:app", "Manage who may sign in to the web pages."),

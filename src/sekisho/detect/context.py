@@ -1,5 +1,6 @@
 """What the message itself says about who it is for: greeting, quoted headers, names and companies."""
 
+from collections.abc import Callable
 from math import nan
 from typing import NamedTuple
 
@@ -8,11 +9,9 @@ from sekisho.detect.quoting import addresses_in
 from sekisho.detect.record import Addressee
 from sekisho.detect.terms import Reading
 from sekisho.mail.organizations import INTERNAL, Organizations
-from sekisho.text.words import normalize, words
+from sekisho.text.words import words
 
 ABSENT, QUOTED, IN_AUDIENCE, WRITTEN_OUT, IS_AUTHOR = range(5)
-_FORWARD_PREFIXES = ("fw", "転送", "wg:", "tr:")
-_REPLY_PREFIXES = ("re:", "re ", "re[", "返信", "aw:", "sv:")
 
 
 class Fit(NamedTuple):
@@ -27,6 +26,12 @@ class Fit(NamedTuple):
     company_in_fresh: float
     company_in_text: float
     organization_place: int
+    opening_fit: int
+    rare_name_in_fresh: float
+    rare_name_in_quotes: float
+    rare_company_in_fresh: float
+    rare_company_in_quotes: float
+    spelled: int
     kin: int  # shares a name with the sender: family, or the sender's own private address
 
 
@@ -43,7 +48,10 @@ class Style(NamedTuple):
 
 
 class Context:
-    def __init__(self, reading: Reading, organizations: Organizations) -> None:
+    def __init__(
+        self, reading: Reading, organizations: Organizations, rarity: Callable[[str], float]
+    ) -> None:
+        self._rarity = rarity
         record = reading.record
         self._reading, self._organizations = reading, organizations
         self._sender = names_of(record.sender, record.sender_name).pieces
@@ -64,11 +72,11 @@ class Context:
             for address, place in self.places.items()
             if place in (IN_AUDIENCE, IS_AUTHOR) and organizations.of(address) != INTERNAL
         }
+        self._named: dict[str, tuple[float, int]] = {}
         self._fits: dict[str, Fit] = {}
-        subject = normalize(record.subject).lstrip()
         self.style = Style(
-            reply=subject.startswith(_REPLY_PREFIXES),
-            forward=2 * reading.parts.forwarded + subject.startswith(_FORWARD_PREFIXES),
+            reply=reading.reply,
+            forward=reading.forward,
             fresh_length=len(reading.fresh_words),
             quoted_length=len(reading.quoted_words),
             subject_length=len(reading.subject_words),
@@ -86,6 +94,18 @@ class Context:
             return int(bool(self._author))
         return 2 if self._organizations.of(author) == INTERNAL else 3
 
+    def named(self, entry: Addressee) -> tuple[float, int]:
+        """How well the greeting fits, and the quoted author."""
+        if (known := self._named.get(entry.address)) is None:
+            names, greeting = names_of(entry.address, entry.name), self._reading.greeting
+            known = self._named[entry.address] = (
+                names.greeting_fit(greeting) if greeting else nan,
+                20
+                if self.places.get(entry.address) == IS_AUTHOR
+                else self._shared(names.pieces, self._author),
+            )
+        return known
+
     def fit(self, entry: Addressee) -> Fit:
         if (known := self._fits.get(entry.address)) is not None:
             return known
@@ -98,8 +118,7 @@ class Context:
         quoted_company = 0 if personal else longest_shared(names.company_pieces, self._quoted)
         size = max(len(names.company), 1)
         fit = self._fits[entry.address] = Fit(
-            greeting_fit=names.greeting_fit(self._reading.greeting) if self._reading.greeting else nan,
-            author_fit=20 if place == IS_AUTHOR else self._shared(names.pieces, self._author),
+            *self.named(entry),
             audience_fit=20 if place == IN_AUDIENCE else self._shared(pieces, self._audience),
             place=place,
             name_in_fresh=longest_shared(pieces, self._fresh),
@@ -109,9 +128,19 @@ class Context:
             organization_place=ABSENT
             if organization == INTERNAL
             else self._organization_places.get(organization, ABSENT),
+            opening_fit=names.greeting_fit([word for word in self._reading.fresh_words[:3] if len(word) > 2]),
+            rare_name_in_fresh=self._rarest(pieces & self._fresh),
+            rare_name_in_quotes=self._rarest(pieces & self._quoted),
+            rare_company_in_fresh=self._rarest(names.company_pieces & self._fresh) if company else 0,
+            rare_company_in_quotes=self._rarest(names.company_pieces & self._quoted) if quoted_company else 0,
+            spelled=names.spelled,
             kin=longest_shared(names.pieces, self._sender),
         )
         return fit
+
+    def _rarest(self, found: frozenset[str]) -> float:
+        """ "Mark" and "energy" turn up by chance; "Okonkwo" does not."""
+        return max(map(self._rarity, found), default=0)
 
     @staticmethod
     def _shared(pieces: frozenset[str], others: frozenset[str]) -> int:

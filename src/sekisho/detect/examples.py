@@ -1,14 +1,34 @@
 """A record as the memory and the content classifiers take it."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from sekisho.detect.content import HEAD_BYTES, MAX_WORDS, Content, Example
 from sekisho.detect.memory import Trace
 from sekisho.detect.record import Record
 from sekisho.detect.terms import Reading, read, remembered_terms
 from sekisho.mail.organizations import INTERNAL, Organizations
+from sekisho.settings import Settings
 from sekisho.text.hashes import hash_words
 from sekisho.text.keywords import Keywords
+
+
+@dataclass(frozen=True, slots=True)
+class Letter:
+    """A message of the corpus, with what people decided about it."""
+
+    sightings: Sequence[bytes]
+    withheld: frozenset[str] = frozenset()  # recipients that are not to be learned
+    approved: bool = False
+
+    def record(self) -> Record:
+        records = [Record.decode(data) for data in self.sightings]
+        if len(records) == 1 and not self.withheld:
+            return records[0]
+        merged = {entry.address: entry for record in records for entry in record.recipients}
+        return replace(
+            records[0], recipients=tuple(e for e in merged.values() if e.address not in self.withheld)
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +36,8 @@ class Prepared:
     trace: Trace
     example: Example
     bulk: bool
+    has_files: bool
+    pattern: str  # the start of the subject without numbers, the same for mail made from one template
 
 
 def content_of(reading: Reading) -> Content:
@@ -24,7 +46,7 @@ def content_of(reading: Reading) -> Content:
     # A long message leaves half of the room to its attachments.
     text = (text[: max(MAX_WORDS // 2, MAX_WORDS - len(attached))] + attached)[:MAX_WORDS]
     head = f"{reading.record.topic}\n{reading.parts.fresh[:HEAD_BYTES]}{reading.parts.quoted[:HEAD_BYTES]}"
-    return Content(hash_words(text), head.encode(errors="replace")[:HEAD_BYTES])
+    return Content(hash_words(text), " ".join(head.split()).encode(errors="replace")[:HEAD_BYTES])
 
 
 def prepare(
@@ -39,4 +61,18 @@ def prepare(
         Trace(record.date, record.sender, record.recipients, remembered_terms(reading, organizations)),
         Example(content_of(reading), outside, marked, approved),
         record.bulk,
+        any(file.text for file in record.files),
+        "".join(filter(str.isalpha, record.topic))[:12],
     )
+
+
+def prepare_all(letters: Sequence[Letter], settings: Settings) -> list[Prepared | None]:
+    """None for a message that must not be learned at all."""
+    organizations, keywords = Organizations.of_site(settings), Keywords(settings.policy.keywords)
+    found: list[Prepared | None] = []
+    for letter in letters:
+        record = letter.record()
+        # With its outsiders withheld, a message is no evidence of what stays inside.
+        is_void = letter.withheld and all(map(organizations.is_internal, record.addresses))
+        found.append(None if is_void else prepare(record, organizations, keywords, letter.approved))
+    return found

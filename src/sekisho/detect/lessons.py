@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from sekisho.detect.content import Content
 from sekisho.detect.examples import content_of
 from sekisho.detect.record import Record
-from sekisho.detect.signals import SIGNALS, Addressing, Knowledge, Rows, Scene, external
+from sekisho.detect.scene import Addressing, Knowledge, Scene, external
+from sekisho.detect.signals import SIGNALS, Rows
 from sekisho.detect.slips import KINDS, Simulator, Slip, Surroundings
 from sekisho.detect.terms import read
 
@@ -104,6 +105,11 @@ class Lessons(NamedTuple):
 
     def where(self, chosen: NDArray[np.bool_]) -> "Lessons":
         return Lessons(*(array[chosen] for array in self))
+
+    def latest(self, most: int) -> "Lessons":
+        """From the last `most` external messages on, robots' too."""
+        real = np.unique(self.messages[self.kinds == REAL])
+        return self.where(self.messages >= real[-most]) if len(real) > most else self
 
     def real_messages(self) -> NDArray[np.int64]:
         """The numbers of people's external messages."""

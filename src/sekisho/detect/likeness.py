@@ -19,9 +19,9 @@ SENDERS_EXTERNAL, SENDERS_INTERNAL = 150, 40
 PROFILED = 40
 PROFILE = (
     "count", "idle", "age", "lately", "mean_text", "recent_text", "fresh_words", "all_words", "covered",
-    "greeted_share", *(channel.name.lower() for channel in Channel),
+    "greeted_share", "usual_manner", *(channel.name.lower() for channel in Channel),
 )  # fmt: skip
-PROFILE_WIDTH, GREETING = len(PROFILE), int(Channel.GREETING)
+PROFILE_WIDTH, GREETING, MANNER = len(PROFILE), int(Channel.GREETING), int(Channel.MANNER)
 
 
 class Probe(NamedTuple):
@@ -83,7 +83,7 @@ def survey(
             weights[at] = rarity(end - start, cutoff)
         probe.totals[channels[at]] += weights[at]
         probe.usual[at] = (end - start + 0.5) / (cutoff + 1)
-        if end - start <= RARE or channels[at] > FRESH:
+        if end - start <= RARE or FRESH < channels[at] < MANNER:
             for entry in range(max(start, end - RARE), end):
                 message = t.postings[entry] & DOCUMENT_MASK
                 slot = message & (size - 1)
@@ -143,7 +143,7 @@ def profiles(t: Tables, probe: Probe, keys: NDArray[np.int64]) -> NDArray[np.flo
         for column in range(PROFILE_WIDTH if end > start else 1):
             row[column] = 0.0
         # An address that one sender alone writes to, and its organization, have the very same messages.
-        same = number % 3 > 0 and ends == previous and rows[number - 1, 0] == end - start
+        same = number > 0 and ends == previous and rows[number - 1, 0] == end - start
         previous = ends
         if same:
             for column in range(PROFILE_WIDTH):
@@ -163,7 +163,7 @@ def profiles(t: Tables, probe: Probe, keys: NDArray[np.int64]) -> NDArray[np.flo
             row[5] = max(row[5], alike[TEXT] * freshness)
             row[9] += (alike[GREETING] > 0) / count
             for channel in range(CHANNELS):
-                row[10 + channel] = max(row[10 + channel], alike[channel])
+                row[11 + channel] = max(row[11 + channel], alike[channel])
         fresh, text = 3, 3
         for at in range(len(seen)):
             if probe.channels[at] <= FRESH:
@@ -175,6 +175,8 @@ def profiles(t: Tables, probe: Probe, keys: NDArray[np.int64]) -> NDArray[np.flo
                 if probe.channels[at] == FRESH:
                     fresh += 1
                     row[6] += evidence
+            elif probe.channels[at] == MANNER:
+                row[10] += np.log((seen[at] / probe.usual[at] + 2) / (count + 2))
             seen[at] = 0.0
         row[6] /= np.sqrt(fresh)
         row[7] /= np.sqrt(text)

@@ -12,7 +12,7 @@ from rapidfuzz.distance import OSA
 from sekisho.detect.directory import Directory
 from sekisho.detect.memory import Memory
 from sekisho.detect.record import Addressee
-from sekisho.detect.terms import HEARD_FROM, fact, tags
+from sekisho.detect.terms import HEARD_FROM, fact, terms_of
 from sekisho.learn.postings import DOCUMENT_BITS, DOCUMENT_MASK, invert
 from sekisho.mail.organizations import CONSUMER_DOMAINS, INTERNAL, Organizations, registered_domain
 from sekisho.text.hashes import hash_words
@@ -91,7 +91,7 @@ class Lookalikes:
                 else:
                     rare = domain_uses >= max(USE_RATIO * memory.count(fact(domain), cutoff), 2 - public)
                     mistyped = (
-                        uses > 0 and rare and not memory.count(int(tags(HEARD_FROM, [host])[0]), cutoff)
+                        uses > 0 and rare and not memory.count(int(terms_of(HEARD_FROM, [host])[0]), cutoff)
                     )
                 twins.append(Twin(meant, distance, uses, domain_uses, public, mistyped))
         return max(

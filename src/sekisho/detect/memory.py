@@ -22,7 +22,8 @@ DAY = 86400.0
 MOST_MESSAGES = 1_500_000
 MOST_TEXTS = 200_000  # beyond these, only who wrote to whom is remembered
 DAYS_PER_RANK = 10
-OUTWARD, INWARD = 1, 2  # paired with a sender: the sender's external mail, and internal mail
+# Paired with a sender, each finds one kind of that sender's mail. PRIVATE is mail to consumer addresses.
+OUTWARD, INWARD, PRIVATE, BUSINESS, FIRST_CONTACTS = range(1, 6)
 
 
 class Tables(NamedTuple):
@@ -114,16 +115,24 @@ class Memory:
         t = self.tables
         numbers = np.arange(len(self), dtype=np.int32)
         outside = t.organizations != 0
-        sent = numbers.repeat(np.diff(t.recipient_starts))[outside]
-        way = np.where(outside[t.recipient_starts[:-1]], OUTWARD, INWARD)
-        addresses, organizations, senders = t.addresses[outside], t.organizations[outside], t.senders[sent]
-        facts = [addresses, organizations, pair(senders, addresses), pair(senders, organizations)]
+        sent = numbers.repeat(np.diff(t.recipient_starts))
+        pairs = pair(t.senders[sent], t.addresses)
+        outward, addresses, organizations = sent[outside], t.addresses[outside], t.organizations[outside]
+        senders = t.senders[outward]
+        firsts = outward[np.unique(pairs[outside], return_index=True)[1]]
+        facts = [
+            (pairs, sent),
+            (addresses, outward),
+            (organizations, outward),
+            (pair(senders, organizations), outward),
+            (pair(senders, np.where(addresses == organizations, PRIVATE, BUSINESS)), outward),
+            (pair(t.senders, np.where(outside[t.recipient_starts[:-1]], OUTWARD, INWARD)), numbers),
+            (pair(t.senders[firsts], FIRST_CONTACTS), firsts),
+        ]
         postings = np.concatenate(
             [
                 invert(t.terms, numbers.repeat(np.diff(t.term_starts))),
-                invert(
-                    np.concatenate([*facts, pair(t.senders, way)]), np.concatenate([*[sent] * 4, numbers])
-                ),
+                invert(*map(np.concatenate, zip(*facts, strict=True))),
             ]
         )
         return replace(

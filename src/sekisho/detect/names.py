@@ -29,7 +29,7 @@ class Names:
     pieces: frozenset[str]  # each could be one of the person's names
     company: str  # the registered domain without its suffix
     company_pieces: frozenset[str]
-    shown: bool  # whether there is a display name to go by
+    spelled: int  # how many names are written out whole; with two, a greeting has to match
 
     def greeting_fit(self, greeting: list[str]) -> int:
         fit = NO_FIT
@@ -63,7 +63,14 @@ def names_of(address: str, display_name: str = "") -> Names:
     company = registered_domain(domain).partition(".")[0]
     initials = "".join(run[0] for run in (*runs, *shown)) + (runs[0][-1] if len(runs) == 1 else "")
     company_pieces = {piece for run in _LETTERS.findall(company) for piece in _pieces(run)}
-    return Names("".join(runs), initials, frozenset(pieces), company, frozenset(company_pieces), bool(shown))
+    return Names(
+        "".join(runs),
+        initials,
+        frozenset(pieces),
+        company,
+        frozenset(company_pieces),
+        sum(len(name.encode()) > 2 for name in shown or runs),
+    )
 
 
 def longest_shared(pieces: frozenset[str], others: frozenset[str]) -> int:

@@ -10,8 +10,8 @@ from sekisho.detect.likeness import SENDERS_EXTERNAL
 from sekisho.detect.memory import OUTWARD, pair
 from sekisho.detect.names import names_of
 from sekisho.detect.record import CC, TO, Addressee, Record
-from sekisho.detect.signals import Scene, external
-from sekisho.detect.terms import Channel, fact, tags
+from sekisho.detect.scene import Scene, external
+from sekisho.detect.terms import Channel, fact, terms_of
 from sekisho.learn.postings import DOCUMENT_MASK, span
 from sekisho.mail.organizations import INTERNAL, registered_domain
 
@@ -53,7 +53,9 @@ class Simulator:
         self._people = {
             a.partition("@")[0] for a in (record.sender, *(entry.address for entry in record.recipients))
         }
-        on_topic = self._messages(int(tags(Channel.THREAD, [record.topic])[0]), 30) if record.topic else []
+        on_topic = (
+            self._messages(int(terms_of(Channel.THREAD, [record.topic])[0]), 30) if record.topic else []
+        )
         self._involved = {entry.address for message in on_topic for entry in self._recipients(message)}
         self._involved |= scene.context.places.keys()
         book = ((self._memory.directory[key], uses) for key, uses in scene.contacts.items())
@@ -106,7 +108,10 @@ class Simulator:
     def stranger(self) -> "Made":
         """An address is pasted from somewhere else."""
         strangers = self._surroundings.strangers
-        entry = self._random.choice(strangers) if strangers else None
+        entry = self._random.choice(strangers) if strangers else self._contact()
+        if entry and not strangers:  # a site that never writes to anyone new still has to learn of it
+            local, _, host = entry.address.partition("@")
+            entry = Addressee(f"{local}@{self._mistype(local[::-1] + 'mail')}.{host.rpartition('.')[2]}")
         return self._either(entry) if entry and self._is_unrelated(entry) else None
 
     def previous_recipients(self) -> "Made":
@@ -275,4 +280,12 @@ _INTERNAL_KINDS: dict[Callable[[Simulator], Made], float] = {
     Simulator.colleagues_contact: 0.5,
     Simulator.mistyped_domain: 0.2,
 }
-KINDS = tuple(dict.fromkeys(kind.__name__ for kind in (*_EXTERNAL_KINDS, *_INTERNAL_KINDS)))
+# What each kind weighs in training: the common ways to slip weigh alike, and the narrow ones less.
+SHARES = {
+    **dict.fromkeys(
+        ("wrong_contact", "autocomplete", "added_contact", "leak", "stranger", "wrong_attachment"), 3.0
+    ),
+    "colleagues_contact": 2.0,
+    **dict.fromkeys(("previous_recipients", "mistyped_domain", "mistyped_person", "reply_all"), 0.5),
+}
+KINDS = tuple(SHARES)

@@ -7,14 +7,12 @@ from sekisho.detect.likeness import CHANNELS, TEXT
 from sekisho.detect.memory import Tables
 from sekisho.detect.terms import Channel
 from sekisho.jit import jit
-from sekisho.learn.postings import DOCUMENT_MASK, span
 
 # The neighbours of a message, by whom they went to.
 SIDES = ("address", "organization", "others", "rivals", "colleagues")
 ADDRESS, ORGANIZATION, OTHERS, RIVALS, COLLEAGUES = range(len(SIDES))
 STANDING = tuple(f"{side}_{name}" for side in SIDES for name in ("vote", *(c.name.lower() for c in Channel)))
-COMPANY = ("with_others", "with_outsiders", "with_colleagues", "same_list", "alone", "list_size", "follows")
-STANDING_WIDTH, COMPANY_WIDTH = len(STANDING), len(COMPANY)
+STANDING_WIDTH = len(STANDING)
 GREETING, AUTHOR, THREAD, FILE = (int(Channel[name]) for name in ("GREETING", "AUTHOR", "THREAD", "FILE"))
 LOOKED_AT = 40  # recipients of a remembered message, and messages of a recipient
 
@@ -35,7 +33,7 @@ def ballots(
 
 
 @jit
-def _has(ordered: NDArray[np.int64], key: int) -> bool:
+def has(ordered: NDArray[np.int64], key: int) -> bool:
     low, high = 0, len(ordered)
     while low < high:
         middle = (low + high) >> 1
@@ -68,8 +66,8 @@ def standings(
         last = min(t.recipient_starts[message + 1], first + LOOKED_AT)
         common, related = 0, False
         for entry in range(first, last):
-            common += _has(listed, t.addresses[entry])
-            related = related or (t.organizations[entry] != 0 and _has(listed, t.organizations[entry]))
+            common += has(listed, t.addresses[entry])
+            related = related or (t.organizations[entry] != 0 and has(listed, t.organizations[entry]))
         for number in range(len(targets)):
             address = organization = False
             for entry in range(first, last):
@@ -84,57 +82,6 @@ def standings(
                     for channel in range(CHANNELS):
                         column += 1
                         rows[number, column] = max(rows[number, column], alike[at, channel])
-    return rows
-
-
-@jit
-def company(
-    t: Tables,
-    cutoff: int,
-    listed: NDArray[np.int64],
-    size: int,
-    targets: NDArray[np.int64],
-    fellows: NDArray[np.int64],
-) -> NDArray[np.float32]:
-    """Whether each target has been addressed together with the rest of the list: see COMPANY.
-
-    `fellows` are a few of the list's external addresses; "follows" is how often their mail also went to the target.
-    """
-    rows = np.full((len(targets), COMPANY_WIDTH), np.nan, np.float32)
-    for number in range(len(targets)):
-        row, target = rows[number], targets[number, 0]
-        start, end = span(t.postings, target, cutoff)
-        count = min(end - start, LOOKED_AT)
-        for column in range(COMPANY_WIDTH - 1 if count else 0):
-            row[column] = 0.0
-        for posting in range(end - count, end):
-            message = t.postings[posting] & DOCUMENT_MASK
-            first, last = t.recipient_starts[message], t.recipient_starts[message + 1]
-            outsiders = colleagues = 0
-            for entry in range(first, min(last, first + LOOKED_AT)):
-                if t.addresses[entry] != target and _has(listed, t.addresses[entry]):
-                    outsiders += t.organizations[entry] != 0
-                    colleagues += t.organizations[entry] == 0
-            shared = outsiders + colleagues
-            row[0] = max(row[0], shared / (size - 1) if size > 1 else 0.0)
-            row[1] += (outsiders > 0) / count
-            row[2] += (colleagues > 0) / count
-            row[3] = max(row[3], (shared + 1) / (size + last - first - shared - 1))
-            row[4] += (last - first == 1) / count
-            row[5] += np.log(last - first) / count
-        for fellow in fellows:
-            start, end = span(t.postings, fellow, cutoff)
-            count, together = min(end - start, LOOKED_AT), 0
-            if fellow == target or not count:
-                continue
-            for posting in range(end - count, end):
-                first = t.recipient_starts[t.postings[posting] & DOCUMENT_MASK]
-                last = t.recipient_starts[(t.postings[posting] & DOCUMENT_MASK) + 1]
-                for entry in range(first, min(last, first + LOOKED_AT)):
-                    together += t.addresses[entry] == target
-            share = (together + 0.3) / (count + 1)
-            if not share <= row[6]:
-                row[6] = share
     return rows
 
 

@@ -35,6 +35,7 @@ class Channel(IntEnum):
     THREAD = 6  # the same topic, or a Message-ID in common
     FILE = 7
     OPENING = 8
+    MANNER = 9  # reply or forward, short or long, greeted or not
 
 
 MENTIONED, HEARD_FROM = len(Channel), len(Channel) + 1  # roles that are counted but never compared
@@ -64,12 +65,15 @@ class Reading:
     greeting: list[str]
     author: str | None  # the quoted author's address
     mentioned: list[str]
+    reply: bool
+    forward: int  # 1 by its subject, 2 by a rule in its text, 3 by both
 
 
 def read(record: Record) -> Reading:
     text = normalize(record.body).replace("\r", "")
     parts = split(text)
     authors = addresses_in(parts.author)
+    subject = normalize(record.subject).lstrip()
     return Reading(
         record=record,
         parts=parts,
@@ -81,9 +85,13 @@ def read(record: Record) -> Reading:
         greeting=greeted(parts.fresh),
         author=authors[0] if authors else None,
         mentioned=addresses_in(text),
+        reply=subject.startswith(_REPLY_PREFIXES),
+        forward=2 * parts.forwarded + subject.startswith(_FORWARD_PREFIXES),
     )
 
 
+_FORWARD_PREFIXES = ("fw", "転送", "wg:", "tr:")
+_REPLY_PREFIXES = ("re:", "re ", "re[", "返信", "aw:", "sv:")
 _STAMP_WORDS = frozenset(
     ("on", "at", "am", "pm", "from", "to", "wrote", "please", "respond", "sent", "by", "com")
 )
@@ -94,7 +102,7 @@ def fact(name: str) -> int:
     return xxhash.xxh3_64_intdigest(name.encode(errors="replace")) % FACT + FACT
 
 
-def tags(role: int, names: Sequence[str]) -> Terms:
+def terms_of(role: int, names: Sequence[str]) -> Terms:
     return _terms([(role, names)]).terms
 
 
@@ -159,6 +167,22 @@ def _roles(reading: Reading) -> list[tuple[int, Sequence[str]]]:
         (Channel.SUBJECT, _distinct(reading.subject_words, 15)),
         (Channel.THREAD, [record.topic, *record.references] if record.topic else record.references),
         (Channel.OPENING, _distinct(reading.fresh_words[:2] + reading.fresh_words[-2:], 4)),
+        (Channel.MANNER, _manner(reading)),
+    ]
+
+
+def _manner(reading: Reading) -> list[str]:
+    record, written = reading.record, reading.record.body.lstrip()[: len(reading.parts.fresh.strip())]
+    quoted = "address" if reading.author else "name" if reading.author_words else ""
+    return [
+        f"{reading.reply} {reading.forward} {quoted}",
+        f"forward {bool(reading.forward)}",
+        f"quoted {quoted}",
+        f"length {len(reading.fresh_words).bit_length() // 2}",
+        f"greeted {bool(reading.greeting)}",
+        f"subject {bool(record.topic)}",
+        f"casual {written[:1].islower()} {'!' in written}",
+        f"encloses {bool(record.files)} {'://' in written}",
     ]
 
 

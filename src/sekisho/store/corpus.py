@@ -23,7 +23,7 @@ from sqlalchemy import (
 )
 
 from sekisho.mail.organizations import Organizations
-from sekisho.store.database import batches, insert, metadata
+from sekisho.store.database import JOURNAL, batches, insert, metadata
 from sekisho.store.site import Site
 
 corpus = Table(
@@ -41,6 +41,14 @@ imports = Table(
     metadata,
     Column("origin", Text, primary_key=True),  # a digest of an archive file's name and state
     Column("position", BigInteger, nullable=False),
+)
+# So that an archive read again does not bring back what was forgotten. Digests only, since it is forgotten.
+tombstones = Table(
+    "tombstones",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("until", Double, nullable=False),
+    info=JOURNAL,
 )
 _ERASED_AT_ONCE = 500  # small transactions, so that holds do not wait
 
@@ -95,13 +103,13 @@ def add_imported(site: Site, sightings: Sequence[Sighting], batch: int, position
 
 def positions(site: Site) -> dict[str, int]:
     with site.engine.connect() as connection:
-        return {origin: position for origin, position in connection.execute(select(imports))}
+        return {row.origin: row.position for row in connection.execute(select(imports))}
 
 
 def next_batch(site: Site) -> int:
     """Opens a training's batch, which takes in what the gateway has added since the last."""
+    batch = last_batch(site) + 1
     with site.engine.connect() as connection:
-        batch = (connection.scalar(select(func.max(corpus.c.batch))) or 0) + 1
         waiting = connection.scalars(select(corpus.c.key).where(corpus.c.batch.is_(None))).all()
     for some in batches(waiting, _ERASED_AT_ONCE):
         with site.engine.begin() as connection:
@@ -142,6 +150,32 @@ def fetch(site: Site, keys: Sequence[str]) -> list[list[bytes]]:
             for key, data in connection.execute(query.where(corpus.c.key.in_(some))):
                 found[key].append(data)
     return list(found.values())
+
+
+def latest(site: Site, batch: int, count: int) -> list[bytes]:
+    """The data of the newest rows up to that batch."""
+    query = (
+        select(corpus.c.data).where(corpus.c.batch + 0 <= batch).order_by(corpus.c.date.desc(), corpus.c.key)
+    )
+    with site.engine.connect() as connection:
+        return list(connection.scalars(query.limit(count))) if batch else []
+
+
+def digest(name: str) -> str:
+    return xxhash.xxh3_128_hexdigest(name.encode(errors="replace"))
+
+
+def note_forgotten(site: Site, until: Mapping[str, float]) -> None:
+    with site.engine.begin() as connection:
+        connection.execute(tombstones.delete().where(tombstones.c.digest.in_(until)))
+        connection.execute(
+            tombstones.insert(), [{"digest": key, "until": when} for key, when in until.items()]
+        )
+
+
+def forgotten(site: Site) -> dict[str, float]:
+    with site.engine.connect() as connection:
+        return {row.digest: row.until for row in connection.execute(select(tombstones))}
 
 
 def replace(site: Site, keys: Sequence[str], sightings: Sequence[Sighting], batch: int) -> None:

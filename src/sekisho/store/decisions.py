@@ -40,6 +40,13 @@ def cancelled(site: Site) -> set[tuple[str, str]]:
     return _never_approved(site, decisions.c.outcome == "cancelled")
 
 
+def approvals(site: Site) -> set[tuple[str, str]]:
+    """The pairs that a person released, as opposed to a timer."""
+    query = select(decisions.c.message_key, decisions.c.recipient).where(decisions.c.thread.is_not(None))
+    with site.engine.connect() as connection:
+        return {(key, recipient) for key, recipient in connection.execute(query)}
+
+
 def approved(site: Site, sender: str, recipient: str, topic: str) -> bool:
     """Whether a person lately approved this sender, recipient and thread. Addresses are canonical."""
     thread = thread_of(sender, recipient, topic)
