@@ -12,8 +12,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from sekisho.detect.cascade import OMEGA, SIGNALS, Cascade, Example
-from sekisho.detect.schedule import Schedule
+from sekisho.detect.examples import content_of
+from sekisho.detect.record import Record
+from sekisho.detect.schedule import Schedule, moment
+from sekisho.detect.terms import read
 from sekisho.errors import SekishoError
+from sekisho.mail.organizations import INTERNAL, Organizations
 from sekisho.progress import track
 from sekisho.settings import Settings
 
@@ -60,12 +64,24 @@ class Replay:
         return Tally(*self.counts[RULES.index(rule), cycles, classes].sum(axis=(0, 1)).tolist())
 
 
+def external_mail(records: Sequence[Record], settings: Settings) -> list[tuple[float, Example]]:
+    organizations, mail = Organizations.of_site(settings), []
+    for record in records:
+        names = dict.fromkeys(map(organizations.of, record.addresses))
+        if outside := tuple(name for name in names if name != INTERNAL):
+            mail.append((record.date, Example(content_of(read(record)), outside)))
+    if not mail:
+        raise SekishoError("no message has an outside recipient, so there is nothing to evaluate")
+    return mail
+
+
 def replay(
     mail: Sequence[tuple[float, Example]], settings: Settings, schedule: Schedule, organizations: int
 ) -> Replay:
-    """`mail` is external mail with its dates, oldest first."""
+    """`mail` is oldest first."""
     if not any(0 <= schedule.cycle(date) < schedule.cycles for date, _ in mail):
-        raise SekishoError("no mail to outside recipients falls in the cycles; choose another --start")
+        first, last = (f"{moment(mail[i][0]):%Y-%m-%d}" for i in (0, -1))
+        raise SekishoError(f"the cycles hold no external mail; choose a --start between {first} and {last}")
     # Only an address at a consumer domain has an "@" in its organization's name.
     volume = Counter(name for _, each in mail for name in each.organizations if "@" not in name)
     named = [name for name, _ in volume.most_common(organizations)]
@@ -127,5 +143,8 @@ def _blend(signals: Signals, earlier: Sequence[tuple[Signals, Pairs]]) -> Pairs 
             return None
         else:
             chances[:, group][rows] = (answers.sum() + 1) / (len(answers) + 2)
-    stopped: Pairs = chances[len(past) :] <= np.quantile(chances[: len(past)][sent], _FALLOUT, method="lower")
+    # Classes with no mail yet are always stopped, and use up to half of the allowance.
+    judged = chances[: len(past)][sent & known[: len(past)]]
+    allowance = max(_FALLOUT - 1 + len(judged) / sent.sum(), _FALLOUT / 2)
+    stopped: Pairs = chances[len(past) :] < min(np.quantile(judged, allowance), 0.5)
     return stopped

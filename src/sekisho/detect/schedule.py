@@ -3,11 +3,16 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Self
 
 from sekisho.errors import SekishoError
 
 DAY = 86400
+
+
+def moment(epoch: float) -> datetime:
+    return datetime.fromtimestamp(epoch, UTC)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +29,8 @@ class Schedule:
         """
         end = dates[len(dates) - 1 - len(dates) // 1000] + 1
         if start is not None:
-            return cls(start, days or 7, cycles)
+            days = days or 7
+            return cls(start, days, max(1, min(cycles, math.ceil((dates[-1] + 1 - start) / DAY / days))))
         earliest = dates[len(dates) // 3]
         if earliest == dates[0]:
             earliest = next((date for date in dates if date > dates[0]), end)

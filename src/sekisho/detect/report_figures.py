@@ -1,0 +1,91 @@
+"""The figures of the evaluation report, as SVG. No text from mail enters them."""
+
+import io
+import warnings
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
+
+from sekisho.detect.evaluation import CURVE
+from sekisho.detect.outcomes import REAL, Trial
+from sekisho.detect.replay import Replay
+from sekisho.detect.report_tables import COMPARED
+from sekisho.detect.report_words import Words
+from sekisho.detect.schedule import moment
+
+_BLUE, _ORANGE = "#0b62a4", "#c85200"
+_COLOURS = {"combined": _BLUE, "best": _BLUE, "cascade": _ORANGE, "paper": _ORANGE}
+
+
+def caught_against_false_holds(trial: Trial, words: Words) -> str:
+    figure = Figure((8, 3.8), layout="constrained")
+    axes = _share_axes(figure.add_subplot(), words["share caught"])
+    for name, outcomes in trial.detectors.items():
+        axes.plot(CURVE, [outcomes.share(None, rate) for rate in CURVE], c=_COLOURS[name], label=words[name])
+        axes.plot(max(outcomes.share(REAL), CURVE[0]), outcomes.share(None), "o", c=_COLOURS[name])
+    axes.set(xscale="log", xlabel=words["false holds"], ylim=(-0.02, 1.02))
+    marks = (0.001, 0.002, *CURVE[3:-1:2], 0.2)
+    axes.set_xticks(marks, [f"{100 * mark:g}%" for mark in marks])
+    return _svg(figure, axes)
+
+
+def fallout_against_size(replay: Replay, words: Words) -> str:
+    """The paper's figure 7."""
+    figure = Figure((8, 3.8), layout="constrained")
+    axes = _share_axes(figure.add_subplot(), words["fallout"])
+    labels = [*map(str, range(1, len(replay.classes))), "ω"]
+    for rule, marker in zip(COMPARED, "os", strict=True):
+        fallouts = [replay.tally(rule, classes=slice(i, i + 1)).fallout for i in range(len(labels))]
+        points = {k: (x, y) for k, x, y in zip(labels, replay.sizes, fallouts, strict=True) if y is not None}
+        axes.plot(*zip(*points.values(), strict=True), marker, c=_COLOURS[rule], ms=5, label=words[rule])
+        for label, point in points.items():
+            axes.annotate(label, point, (4, 2), textcoords="offset points", size=8, color=_COLOURS[rule])
+    axes.set(xscale="log", xlabel=words["class size"], ylim=(-0.03, 1.05))
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
+    axes.xaxis.set_minor_formatter(FuncFormatter(lambda value, _: f"{value:,g}" * (f"{value:e}"[0] in "25")))
+    return _svg(figure, axes)
+
+
+def accuracy_over_time(replay: Replay, words: Words) -> str:
+    """The paper's figures 8 and 9."""
+    figure = Figure((8, 5), layout="constrained")
+    grid = figure.subplots(2, 2, sharex=True, sharey="row")
+    cycles = range(replay.schedule.cycles)
+    dates = np.array([moment(replay.schedule.beginning(i)) for i in cycles])
+    for column, span in enumerate(("each cycle", "cumulative")):
+        grid[0, column].set_title(words[span], size=10)
+        for row, measure in enumerate(("recall", "fallout")):
+            axes = _share_axes(grid[row, column], "" if column else words[measure])
+            for rule in COMPARED:
+                tallies = [replay.tally(rule, slice(0 if column else i, i + 1)) for i in cycles]
+                shares = np.array([getattr(tally, measure) for tally in tallies], float)
+                axes.plot(dates, shares, ".-", c=_COLOURS[rule], label=words[rule])
+    locator = AutoDateLocator(minticks=3, maxticks=7)
+    axes.xaxis.set_major_locator(locator)
+    formats = ["%Y", "%Y-%m", "%m-%d", "%H:%M", "%H:%M", "%S.%f"]  # month names would be English only
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator, None, formats, show_offset=False))
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    return _svg(figure, axes)
+
+
+def _share_axes(axes: Axes, label: str) -> Axes:
+    axes.set_ylabel(label)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25)
+    return axes
+
+
+def _svg(figure: Figure, axes: Axes) -> str:
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False)
+    output = io.StringIO()
+    # Text stays text, so the browser's fonts draw the Japanese that matplotlib's own font lacks.
+    with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|AutoDateLocator was unable")
+        figure.savefig(output, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    drawing = output.getvalue()
+    return drawing[drawing.index("<svg") :]
