@@ -14,6 +14,7 @@ from sekisho.mail.limits import DEFAULT_LIMITS, Limits
 from sekisho.mail.message import Attachment, Obstacle, Unreadable
 
 MOST_CHARACTERS = 32_000_000  # of all the files of one message
+_TOO_MUCH_TEXT = f"more than {MOST_CHARACTERS:,} characters"
 _MOST_NAME = 1000
 
 
@@ -59,6 +60,8 @@ class Inspection:
         try:
             if depth > self.budget.limits.depth:
                 raise Blocked(Obstacle.LIMIT, f"files nested more than {self.budget.limits.depth} deep")
+            if self.budget.characters >= MOST_CHARACTERS:
+                raise Blocked(Obstacle.LIMIT, _TOO_MUCH_TEXT)
             if reader := reader_for(file):
                 if not self._in_child and not is_light(reader, file):
                     return self._read_in_child(file, depth)
@@ -81,7 +84,7 @@ class Inspection:
                 texts.append(piece[:room])
                 self.budget.characters += len(texts[-1])
                 if len(piece) > room:
-                    raise Blocked(Obstacle.LIMIT, f"more than {MOST_CHARACTERS:,} characters")
+                    raise Blocked(Obstacle.LIMIT, _TOO_MUCH_TEXT)
 
     def _read_in_child(self, file: Member, depth: int) -> str:
         budget = self.budget
