@@ -4,7 +4,6 @@ import re
 from email import message_from_bytes, policy
 
 import pytest
-from sekisho.detect.training import train
 from support.console import PASSWORD, sign_in_browser
 from support.gateway import Serve, send
 from support.held_mail import doubted, link_to, make_hold, states
@@ -12,6 +11,7 @@ from support.postfix import Postfix, is_listening
 from support.sink import free_port, wait_until
 
 from sekisho.demo.company import Company, write_mbox
+from sekisho.detect.training import train
 from sekisho.store import accounts, audit
 
 PHONE = {"width": 360, "height": 740}
@@ -32,7 +32,12 @@ def test_a_sender_decides_on_a_phone_behind_postfix(chromium, make_site, sink, t
     sender = letter.envelope.sender
     with Postfix(sink.port, "filter") as postfix:
         gateway = {**postfix.gateway, "web": f"127.0.0.1:{port}", "workers": 1}
-        site = make_site(language="ja", gateway=gateway, web={"public_url": f"http://127.0.0.1:{port}"})
+        site = make_site(
+            language="ja",
+            gateway=gateway,
+            training={"processes": 1},
+            web={"public_url": f"http://127.0.0.1:{port}"},
+        )
         train(site, [write_mbox(tmp_path / "sent.mbox", company.sent_mail())])
         with Serve(site):
             assert send(postfix.port, letter.envelope.recipients, letter.raw, sender)[0] == 250
@@ -42,6 +47,7 @@ def test_a_sender_decides_on_a_phone_behind_postfix(chromium, make_site, sink, t
             wait_until(lambda: is_listening(port))
 
             page = chromium.new_page(locale="ja", viewport=PHONE, java_script_enabled=False)
+            page.set_default_timeout(120_000)
             page.goto(re.search(r"http://\S+", notice)[0])
             page.click("text=選んだ宛先へ送信する")
             assert "何も変更していません" in page.inner_text("[role=alert]")

@@ -34,12 +34,9 @@ class _Slip:
 
 
 _SLIPS = {
-    "ja": _Slip("sato", "kato@aoba-foods.example", "kato@kitano-kensetsu.example", "mori@aoba-foods.example"),
+    "ja": _Slip("sato", "kato@aoba-foods.example", "kato@kitano-kensetsu.example", f"suzuki@{DOMAIN}"),
     "en": _Slip(
-        "emma",
-        "john.miller@northwind-marine.example",
-        "john.mills@bluepeak-labs.example",
-        "astrid.berg@northwind-marine.example",
+        "emma", "john.miller@northwind-marine.example", "john.mills@bluepeak-labs.example", f"raj@{DOMAIN}"
     ),
 }
 
@@ -91,7 +88,7 @@ class Story:
         )
         _require(not stage.mailboxes.copies(letter, slip.picked), "the wrong recipient got the message")
         _require(
-            stage.mailboxes.copies(letter, slip.copied) == 1, "the right recipient did not get the message"
+            stage.mailboxes.copies(letter, slip.copied) == 1, "the copied colleague did not get the message"
         )
         verdict = RecipientVerdict.from_json(hold.recipients[0].verdict)
         _require(verdict.reasons, "the hold has no reason")
@@ -167,6 +164,7 @@ def run_demo(language: str, web: bool, show: Callable[[str], None]) -> None:
             Path(folder),
             [DOMAIN],
             language=language,
+            training={"processes": 1},  # starting more would take longer than this little mail does
             gateway=gateway | ({"web": f"{HOST}:{pages}"} if web else {}),
             web={"public_url": f"http://{HOST}:{pages}"} if web else {},
         )
