@@ -9,16 +9,15 @@ import threading
 import time
 from bisect import bisect_left
 from collections.abc import Iterator
-from queue import SimpleQueue
 
 SMALL_LANES = 4  # messages judged at once in a worker, beside one large one
 OUTCOMES = ("delivered", "flagged", "held", "rejected", "deferred", "passed", "bypassed", "monitored")
 BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0, 30.0, float("inf"))
 
 _SEATS = 512
-_LANES = SMALL_LANES + 1
 _BEAT, _STARTS, _FAULT, _SECONDS, _FIRST_LANE = range(5)
-_FIRST_OUTCOME = _FIRST_LANE + 2 * _LANES
+_FIRST_OUTCOME = _FIRST_LANE + 2 * (SMALL_LANES + 1)
+_LANES = range(_FIRST_LANE, _FIRST_OUTCOME, 2)  # each is a start time and a fingerprint
 _FIRST_BUCKET = _FIRST_OUTCOME + len(OUTCOMES)
 _CELLS = _FIRST_BUCKET + len(BUCKETS)
 
@@ -29,10 +28,7 @@ class Seat:
     def __init__(self, cells: "memoryview[float]") -> None:
         self.cells = cells
         self._counting = threading.Lock()
-        self._small: SimpleQueue[int] = SimpleQueue()
-        self._large: SimpleQueue[int] = SimpleQueue()
-        for lane in range(_LANES):
-            (self._small if lane < SMALL_LANES else self._large).put(_FIRST_LANE + 2 * lane)
+        self._free = list(_LANES)
 
     def beat(self, faulty: bool = False) -> None:
         self.cells[_BEAT], self.cells[_FAULT] = time.monotonic(), faulty
@@ -42,22 +38,19 @@ class Seat:
         return time.monotonic() - self.cells[_BEAT]
 
     @contextlib.contextmanager
-    def judging(self, fingerprint: int, large: bool) -> Iterator[None]:
-        """Waits for a free lane. Large messages have their own, so small ones never queue behind them."""
-        lanes = self._large if large else self._small
-        lane = lanes.get()
+    def judging(self, fingerprint: int) -> Iterator[None]:
+        lane = self._free.pop()
         self.cells[lane + 1], self.cells[lane] = fingerprint, time.monotonic()
         try:
             yield
         finally:
             self.cells[lane] = 0
-            lanes.put(lane)
+            self._free.append(lane)
 
     def in_hand(self, longer_than: float = 0) -> list[int]:
         """The fingerprints of the messages being judged."""
         before = time.monotonic() - longer_than
-        lanes = range(_FIRST_LANE, _FIRST_OUTCOME, 2)
-        return [int(self.cells[lane + 1]) for lane in lanes if 0 < self.cells[lane] <= before]
+        return [int(self.cells[lane + 1]) for lane in _LANES if 0 < self.cells[lane] <= before]
 
     def count(self, outcome: str, seconds: float | None = None) -> None:
         with self._counting:

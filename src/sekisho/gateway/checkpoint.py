@@ -4,8 +4,10 @@ import contextlib
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from sekisho.detect.judge import Judge, Judgement
 from sekisho.detect.record import Record, record_of
@@ -13,7 +15,7 @@ from sekisho.detect.verdict import Action, RecipientVerdict
 from sekisho.errors import SekishoError
 from sekisho.gateway import holds, log, notices
 from sekisho.gateway.arrival import Arrival
-from sekisho.gateway.board import Seat
+from sekisho.gateway.board import SMALL_LANES, Seat
 from sekisho.gateway.judging import site_judge
 from sekisho.gateway.limits import LARGE
 from sekisho.gateway.smtp import Reply
@@ -29,6 +31,8 @@ from sekisho.store import bypass, corpus
 from sekisho.store.holds import known
 from sekisho.store.site import Site
 from sekisho.store.traffic import Flagged, Tally
+
+T = TypeVar("T")
 
 TRY_LATER = Reply(451, "4.3.0 The message cannot be checked just now; try again later")
 _SAMPLE = (
@@ -64,19 +68,25 @@ class Checkpoint:
         self._strikes = Strikes(site)
         self._marker = InboundMarker(site)
         self._tally = Tally()
+        self._small = ThreadPoolExecutor(SMALL_LANES)
+        self._large = ThreadPoolExecutor(1)
         self._unlearned: deque[Record] = deque(maxlen=_MOST_UNLEARNED)
         self._judge: Judge | None = None
         self._fault = ""
         self._bypass_until = 0.0
         self._stray = ""
 
+    def in_thread(self, job: Callable[[], T], size: int = 0) -> Future[T]:
+        """Large messages have a thread of their own, so that small ones never queue behind them."""
+        return (self._large if size > LARGE else self._small).submit(job)
+
     def examine(self, arrival: Arrival) -> Ruling:
-        """Judges the message and stores any hold. It blocks, and never raises."""
+        """Judges the message and stores any hold. Call it through `in_thread`. It never raises."""
         started = time.perf_counter()
         mark = fingerprint(arrival)
         try:
             strikes = self._strikes.count(mark)
-            with self._seat.judging(mark, large=len(arrival.raw) > LARGE):
+            with self._seat.judging(mark):
                 ruling = self._rule(arrival, readable=strikes < self.site.settings.gateway.attempts)
             if strikes:
                 self._strikes.clear(mark)

@@ -3,6 +3,7 @@
 import os
 import socket
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Self
 
 from sekisho.errors import SekishoError
@@ -32,6 +33,8 @@ class Listeners:
         sockets = {name: _listen(name, address) for name, address in wanted.items() if name != "milter"}
         if "milter" not in wanted:
             return cls(sockets, None)
+        if find_spec("milter") is None:
+            raise SekishoError("the milter needs libmilter-dev and gcc, then: pip install 'sekisho[milter]'")
         from sekisho.gateway.milter import Milter
 
         milter = Milter(settings)
@@ -55,5 +58,5 @@ def _listen(name: str, address: str) -> socket.socket:
     try:
         return socket.create_server((host, port), family=family, backlog=1024)
     except OSError as error:
-        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "no such host"
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such host"
         raise SekishoError(f"cannot listen on {address} for the {name}: {cause}") from None

@@ -1,21 +1,23 @@
 """The service's log: one JSON object a line, on standard error. It never holds a subject or a body."""
 
+import contextlib
 import json
 import logging
+import os
 import traceback
 from datetime import UTC, datetime
 
 from sekisho.errors import SekishoError
 
-_logger = logging.getLogger("sekisho")
+_encode = json.JSONEncoder(default=str).encode
 
 
 def info(event: str, **fields: object) -> None:
-    _logger.info(event, extra={"fields": fields})
+    _write("info", event, fields)
 
 
 def warning(event: str, **fields: object) -> None:
-    _logger.warning(event, extra={"fields": fields})
+    _write("warning", event, fields)
 
 
 def cause(error: BaseException) -> str:
@@ -26,24 +28,23 @@ def cause(error: BaseException) -> str:
     return f"{type(error).__name__} at " + " < ".join(f"{frame.filename}:{frame.lineno}" for frame in frames)
 
 
-class _Json(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        line = {
-            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
-            "level": record.levelname.lower(),
-            "pid": record.process,
-            "event": record.getMessage(),
-            **getattr(record, "fields", {}),
-        }
-        if record.exc_info and record.exc_info[1]:
-            line["cause"] = cause(record.exc_info[1])
-        return json.dumps(line, default=str)
-
-
 def start() -> None:
-    handler = logging.StreamHandler()
-    handler.setFormatter(_Json())
-    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
-    _logger.setLevel(logging.INFO)
+    """Sends what other modules and libraries log the same way."""
+    logging.basicConfig(handlers=[_Handler()], level=logging.WARNING, force=True)
+    logging.getLogger("sekisho").setLevel(logging.INFO)
     # aiosmtpd repeats unknown commands, which may be lines of a message.
     logging.getLogger("mail.log").setLevel(logging.ERROR)
+
+
+class _Handler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        error = record.exc_info and record.exc_info[1]
+        _write(record.levelname.lower(), record.getMessage(), {"cause": cause(error)} if error else {})
+
+
+def _write(level: str, event: str, fields: dict[str, object]) -> None:
+    """One write for each line, so that the lines of several processes do not mix."""
+    time = datetime.now(UTC).isoformat(timespec="milliseconds")
+    line = _encode({"time": time, "level": level, "pid": os.getpid(), "event": event, **fields})
+    with contextlib.suppress(OSError):  # a log on a full disk must not change a message's fate
+        os.write(2, f"{line}\n".encode())

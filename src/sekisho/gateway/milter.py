@@ -1,18 +1,27 @@
-"""The milter, for Sendmail and Postfix. It drops held recipients only after the hold is on disk."""
+"""The milter, for Sendmail and Postfix. It drops held recipients only after the hold is on disk.
 
+pymilter moves one Python thread state between libmilter's threads. Native code that asks for the GIL there,
+as numba's does, deadlocks. So callbacks run plain Python only, and hand the rest to the checkpoint's threads.
+"""
+
+import gc
+import itertools
 import re
 import socket
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
+
+import milter
 
 from sekisho.errors import SekishoError
 from sekisho.gateway import log
 from sekisho.gateway.arrival import Arrival, direction_of
 from sekisho.gateway.checkpoint import TRY_LATER, Checkpoint
 from sekisho.gateway.limits import Buffer, Room
-from sekisho.gateway.milter_socket import milter, open_socket, stop_accepting
+from sekisho.gateway.milter_socket import open_socket, stop_accepting
 from sekisho.gateway.smtp import Reply, parse_path
 from sekisho.mail.envelope import Direction, Envelope
 from sekisho.settings.gateway import GatewaySettings
@@ -59,8 +68,9 @@ class _Connection:
 
     def mail(self, context: Any, sender: bytes, *options: bytes) -> int:
         self.abort(context)
+        spend = partial(passes.spend, self._checkpoint.site, self._greeting)
         try:
-            if passes.spend(self._checkpoint.site, self._greeting):
+            if passes.LABEL.match(self._greeting) and self._checkpoint.in_thread(spend).result():
                 return int(milter.ACCEPT)
         except SekishoError as error:
             log.warning("pass not checked", cause=str(error))
@@ -117,7 +127,8 @@ class _Connection:
         return Arrival(envelope, raw, self._options, recipients, context.getsymval("i") or "")
 
     def _decide(self, context: Any, arrival: Arrival) -> int:
-        ruling = self._checkpoint.examine(arrival)
+        examine = partial(self._checkpoint.examine, arrival)
+        ruling = self._checkpoint.in_thread(examine, len(arrival.raw)).result()
         if ruling.refusal:
             result = _refuse(context, ruling.refusal)
         elif not ruling.deliver:
@@ -177,9 +188,12 @@ class Milter:
         self.room = Room(checkpoint.site.settings.gateway)
         # Off the main thread, which thereby keeps the signals that libmilter would take.
         thread = threading.Thread(target=milter.main, daemon=True)
+        gc.disable()  # or it would run native finalizers inside callbacks
         thread.start()
+        rounds = itertools.count(1)
         while thread.is_alive() and not stopping():
             checkpoint.beat()
+            gc.collect(2 if next(rounds) % 100 == 0 else 0)
             time.sleep(0.2)
         stop_accepting(self.listener)
         time.sleep(0.05)  # for a connection just accepted

@@ -6,15 +6,10 @@ import shutil
 import socket
 from pathlib import Path
 
+import milter
+
 from sekisho.errors import SekishoError
 from sekisho.settings.gateway import Endpoint, GatewaySettings, milter_socket
-
-try:
-    import milter
-except ImportError:
-    raise SekishoError(
-        "the milter needs pymilter: install libmilter-dev and gcc, then pip install 'sekisho[milter]'"
-    ) from None
 
 
 def open_socket(settings: GatewaySettings) -> socket.socket:

@@ -4,13 +4,11 @@ import asyncio
 import socket
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from sekisho.gateway.arrival import Arrival
-from sekisho.gateway.board import SMALL_LANES
 from sekisho.gateway.checkpoint import Checkpoint, Ruling
-from sekisho.gateway.limits import LARGE, Room
+from sekisho.gateway.limits import Room
 from sekisho.gateway.next_hop import NextHop
 from sekisho.gateway.proxy_session import Session
 from sekisho.gateway.smtp import Reply, stuff
@@ -27,8 +25,6 @@ class Proxy:
         self.room = Room(self.settings)
         self.sessions: set[Session] = set()
         self.is_stopping = False
-        self._small = ThreadPoolExecutor(SMALL_LANES)
-        self._large = ThreadPoolExecutor(1)
         self._spare: list[tuple[float, NextHop]] = []
         self._quitting: set[asyncio.Task[None]] = set()
 
@@ -58,11 +54,11 @@ class Proxy:
 
     async def convey(self, arrival: Arrival, hop: NextHop, client: Mapping[str, str]) -> Reply:
         """Judges a message whose envelope the relay has accepted, and relays it to those who may have it."""
-        threads = self._large if len(arrival.raw) > LARGE else self._small
+        examining = self.checkpoint.in_thread(partial(self._examine, arrival), len(arrival.raw))
         try:
             # The parent goes first, so that it counts the failure and replaces this worker.
             async with asyncio.timeout(self.settings.deadline_seconds + 1):
-                ruling, wire = await asyncio.wrap_future(threads.submit(self._examine, arrival))
+                ruling, wire = await asyncio.wrap_future(examining)
         except TimeoutError:
             ruling, wire = _TOO_SLOW, b""
         if ruling.refusal:
@@ -72,7 +68,8 @@ class Proxy:
         else:
             reply = await self._narrow(arrival, ruling, hop, client) or await hop.finish(wire)
             if reply.permanent and ruling.hold_id:
-                reply = await asyncio.wrap_future(self._small.submit(self.checkpoint.withdraw, ruling, reply))
+                withdrawing = self.checkpoint.in_thread(partial(self.checkpoint.withdraw, ruling, reply))
+                reply = await asyncio.wrap_future(withdrawing)
         self.checkpoint.answered(arrival, ruling, reply)
         return reply
 

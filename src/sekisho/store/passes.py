@@ -16,7 +16,7 @@ from sekisho.errors import SekishoError
 from sekisho.store.database import TRANSIENT, metadata
 from sekisho.store.site import Site
 
-_LABEL = re.compile(r"sekisho-[0-9a-f]{32}")
+LABEL = re.compile(r"sekisho-[0-9a-f]{32}")
 _LIFE_SECONDS = 3600
 
 passes = Table(
@@ -44,7 +44,7 @@ def issued(site: Site) -> Iterator[str]:
 
 def spend(site: Site, greeting: str) -> bool:
     """True once for an EHLO name that starts with a pass."""
-    label = _LABEL.match(greeting)
+    label = LABEL.match(greeting)
     if label is None:
         return False
     with site.engine.begin() as connection:
