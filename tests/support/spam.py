@@ -5,21 +5,22 @@ from email.message import EmailMessage
 
 WORDS = {
     "en": {
-        "both": ["the", "a", "to", "of", "and", "you", "your", "for", "is", "on", "this", "we", "please", "today"],
-        "spam": ["free", "winner", "cash", "prize!!!", "viagra", "casino", "click", "unsubscribe", "million", "offer", "bonus", "cheap"],
-        "ham": ["meeting", "agenda", "minutes", "invoice", "schedule", "review", "draft", "budget", "quarter", "project", "regards"],
+        "both": "the a to of and you your for is on this we please today",
+        "spam": "free winner cash prize!!! viagra casino click unsubscribe million offer bonus cheap",
+        "ham": "meeting agenda minutes invoice schedule review draft budget quarter project regards",
     },
     "ja": {
-        "both": ["です。", "の", "を", "に", "本日", "こちら"],
-        "spam": ["無料", "登録料", "援助", "出会い", "当選", "★", "現金", "今すぐ", "限定", "高収入"],
-        "ham": ["御中", "会議", "資料", "見積書", "お世話になります", "議事録", "日程", "担当", "確認", "請求書"],
+        "both": "です。 の を に 本日 こちら",
+        "spam": "無料 登録料 援助 出会い 当選 ★ 現金 今すぐ 限定 高収入",
+        "ham": "御中 会議 資料 見積書 お世話になります 議事録 日程 担当 確認 請求書",
     },
 }
 
 
 def mail(kind, number, language="en", charset="utf-8", headers=()):
     rng = random.Random(f"{kind} {number}")
-    words, space = WORDS[language], " " if language == "en" else ""
+    words = {name: listed.split() for name, listed in WORDS[language].items()}
+    space = " " if language == "en" else ""
 
     def line(length):
         return space.join(rng.choice(words[kind if rng.random() < 0.7 else "both"]) for _ in range(length))

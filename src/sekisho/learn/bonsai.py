@@ -59,7 +59,7 @@ def search(
     Each tree is grown on the rows in `sample`, and scored on all rows.
     """
     alphabet = strings.planes.shape[1]
-    index = _renumbered(rng.integers(index_size, size=alphabet))
+    index = _renumbered(rng.integers(index_size, size=(alphabet,)))
     best = _grow(strings, positive, index, sample, rng)
     tried = {index.tobytes()}
     while True:

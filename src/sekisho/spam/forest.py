@@ -16,11 +16,13 @@ from sekisho.spam.text import Text
 from sekisho.spam.tokens import AT_SPACES, Tokens, Vocabulary
 
 VOTERS = 7
-RESTARTS = 8  # of which the single tree is the best
-MIN_STRINGS = 1000  # fewer examples are rewritten several times, so that patterns that held by luck fail
+RESTARTS = 5  # of which the single tree is the best
+FOLDS = 3
+# Fewer examples than this are rewritten several times, so that patterns that held by luck fail.
+MIN_STRINGS = {"vote": 1000, "tree": 3000}
 MAX_REWRITINGS = 10
 SAMPLE_SHARE = 0.7  # of the smaller class
-MAX_SAMPLE = {"vote": 100, "tree": 350}  # strings of each class
+MAX_SAMPLE = {"vote": 100, "tree": 700}  # strings of each class
 PHRASES = 4  # shown for each pattern
 PHRASE_EXAMPLES = 300  # searched for them
 PHRASE_CHARACTERS = 100
@@ -64,10 +66,8 @@ def learn_forest(
     tokens = Tokens.of(texts, AT_SPACES)
     vocabulary = Vocabulary.of(tokens)
     words, bounds = vocabulary.numbers(tokens), tokens.bounds
-    smaller = int(np.bincount(is_spam).min())
-    folds = min(10, max(3, smaller // 20))
-    copies = min(MAX_REWRITINGS, math.ceil(MIN_STRINGS / len(texts)))
-    rewritings = [rewrite(words, bounds, is_spam, deal(is_spam, folds, rng)) for _ in range(copies)]
+    copies = min(MAX_REWRITINGS, math.ceil(MIN_STRINGS[settings.method] / len(texts)))
+    rewritings = [rewrite(words, bounds, is_spam, deal(is_spam, FOLDS, rng)) for _ in range(copies)]
     all_bounds = np.append(0, np.cumsum(np.tile(np.diff(bounds), copies)))
     strings = Strings.pack(np.concatenate(rewritings), all_bounds, len(SYMBOLS), settings.pattern_length)
     labels = np.tile(is_spam, copies)

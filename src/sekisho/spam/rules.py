@@ -16,7 +16,7 @@ from sekisho.spam.tokens import Vocabulary
 from sekisho.spam.weights import Share, Weights, learn_weights
 
 # The trees' share of a vote's score. More measures worse, above all with few examples.
-MAX_TREE_SHARE = 0.2
+MAX_TREE_SHARE = 0.1
 HALF_SHARE_EXAMPLES = 400
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sekisho.errors import SekishoError
+from sekisho.learn.bonsai_patterns import Array
 from sekisho.mail.limits import Limits
 from sekisho.settings.spam import SpamSettings
 from sekisho.spam.examples import Examples, read_examples
@@ -40,7 +41,8 @@ def train(site: Site, settings: SpamSettings, spam: Sequence[str] = (), ham: Seq
     with lease(site, "spam training"):
         examples = site_examples(site, spam, ham)
         learned = {headers: Rules.learn(examples.spam, examples.ham, settings, headers) for headers in _PARTS}
-        arrays, meta = {}, {}
+        arrays: dict[str, Array] = {}
+        meta = {}
         for headers, part in _PARTS.items():
             own, meta[part] = learned[headers].to_arrays()
             arrays |= {f"{part}.{name}": array for name, array in own.items()}

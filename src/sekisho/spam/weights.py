@@ -11,10 +11,11 @@ from sekisho.learn.arow import Arow
 from sekisho.learn.bonsai_bias import deal
 from sekisho.learn.bonsai_patterns import Array
 from sekisho.spam.text import Text
-from sekisho.spam.tokens import AT_SIGNS, ZONES, Tokens, Vocabulary, read_only
+from sekisho.spam.tokens import AT_SIGNS, BODY, ZONES, Tokens, Vocabulary, read_only
 
-ZONE_LENGTHS = (0.65, 0.45, 1.0)  # each zone is scaled on its own, so that a long route cannot drown the text
+ZONE_LENGTHS = (1.0, 0.8, 1.0)  # each zone is scaled on its own, so that a long route cannot drown the text
 FEW_EXAMPLES = 40  # with more, a word that only one example has is ignored
+HEADER_SHARE = 0.5
 HALF_LEAN = 400  # the number of examples at which a word's lean to one class counts half
 CAUTION = 0.3
 PASSES = 3
@@ -60,6 +61,9 @@ class Rows:
         _scale(bags.words, bags.zone_bounds, interest, rows.indices, rows.data)
         return rows
 
+    def margins(self, weight: Array) -> Array:
+        return np.add.reduceat(self.data * weight.take(self.indices), self.indptr[:-1])
+
 
 @dataclass(frozen=True, slots=True)
 class Weights:
@@ -70,7 +74,7 @@ class Weights:
     def margins(self, texts: Sequence[Text]) -> Array:
         """About 1 for spam and -1 for wanted mail."""
         rows = Rows.of(Bags.of(Tokens.of(texts, AT_SIGNS, header_pairs=True), self.vocabulary), self.interest)
-        return np.add.reduceat(rows.data * self.weight.take(rows.indices), rows.indptr[:-1])
+        return rows.margins(self.weight)
 
     def strongest(self, text: Text, count: int) -> list[Share]:
         """The words that moved this text's margin most."""
@@ -96,11 +100,11 @@ def learn_weights(
     folds = deal(is_spam, FOLDS, rng)
     unseen = np.zeros(len(is_spam))
     for fold in range(FOLDS):
-        _, rows, model = _fit(bags, is_spam, folds != fold, rng)
-        unseen[folds == fold] = model.margins(rows)[folds == fold]
-    interest, rows, model = _fit(bags, is_spam, np.ones_like(is_spam), rng)
+        _, rows, weight = _fit(bags, is_spam, folds != fold, rng)
+        unseen[folds == fold] = rows.margins(weight)[folds == fold]
+    interest, rows, weight = _fit(bags, is_spam, np.ones_like(is_spam), rng)
     messages = np.bincount(rows.indices)
-    means = np.bincount(rows.indices, rows.data) * model.mean / np.maximum(messages, 1)
+    means = np.bincount(rows.indices, rows.data) * weight / np.maximum(messages, 1)
     means[messages < len(texts) / 100] = means[-1] = 0  # rare words and the constant tell a reader nothing
     ranked = np.argsort(means, kind="stable")
     numbers = vocabulary.numbers(tokens)
@@ -109,16 +113,25 @@ def learn_weights(
         if means[word]:
             at = int(np.argmax(numbers == word))
             telling.append(Share(tokens.phrase(at, at + 1), tokens.zone(at), float(means[word])))
-    return Weights(vocabulary, interest, model.mean.astype(np.float32)), unseen, telling
+    return Weights(vocabulary, interest, weight), unseen, telling
 
 
-def _fit(bags: Bags, is_spam: Array, chosen: Array, rng: np.random.Generator) -> tuple[Array, Rows, Arow]:
+def _fit(bags: Bags, is_spam: Array, chosen: Array, rng: np.random.Generator) -> tuple[Array, Rows, Array]:
     interest = _interest(bags, is_spam, chosen)
     order = np.concatenate([rng.permutation(np.flatnonzero(chosen)) for _ in range(PASSES)])
     evening = len(is_spam) / 2 / np.bincount(is_spam)[is_spam.astype(int)]
-    rows, model = Rows.of(bags, interest), Arow.blank(bags.vocabulary_size, CAUTION)
-    model.learn(rows, is_spam, order, evening)
-    return interest, rows, model
+    in_body = np.zeros(bags.vocabulary_size, np.bool_)
+    zones = np.arange(len(bags.zone_bounds) - 1) % ZONES
+    in_body[bags.words] = np.repeat(zones == BODY, np.diff(bags.zone_bounds))
+    header_share = HEADER_SHARE if interest[~in_body].any() else 0.0
+    # Learned together, the header alone would explain most examples and the text would teach little.
+    weight = np.zeros(bags.vocabulary_size, np.float32)
+    for words, share in ((~in_body, header_share), (in_body, 1 - header_share)):
+        if share:
+            model = Arow.blank(bags.vocabulary_size, CAUTION)
+            model.learn(Rows.of(bags, read_only(interest * words)), is_spam, order, evening)
+            weight += share * model.mean
+    return interest, Rows.of(bags, interest), weight
 
 
 def _interest(bags: Bags, is_spam: Array, chosen: Array) -> Array:
