@@ -5,15 +5,14 @@ the vocabulary keeps growing. Those that mention California are relevant. Linux 
 """
 
 import csv
+import multiprocessing
 import re
 import socket
-import subprocess
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import httpx
 import numpy as np
+import uvicorn
 from selectolax.lexbor import LexborHTMLParser
 
 from benchmarks import harness
@@ -24,6 +23,7 @@ from sekisho.review.plan import Plan, Strategy
 from sekisho.review.ranking import rank
 from sekisho.store import accounts, review_labels, reviews
 from sekisho.store.site import Site
+from sekisho.web.app import server_config
 
 PASSWORD = "only for this benchmark"
 PART_WORDS = 150
@@ -53,23 +53,20 @@ def fields(response):
     return {each.attributes["name"]: each.attributes["value"] for each in inputs}
 
 
-def use_page(home, truth):
+def serve(site, listener):
+    """The pages as `serve --web` runs them, with no gateway beside them."""
+    uvicorn.Server(server_config(site)).run([listener])
+
+
+def use_page(site, truth):
     """The seconds to open the page, those from each decision to the next document, and the peak MB."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
-    command = [harness.SEKISHO, "--home", home, "serve", "--web", address]
-    with (
-        subprocess.Popen(command, stderr=subprocess.DEVNULL) as server,
-        httpx.Client(
-            base_url=f"http://{address}", follow_redirects=True, timeout=300, trust_env=False
-        ) as client,
-    ):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        server = multiprocessing.get_context("spawn").Process(target=serve, args=(site, listener))
+        server.start()
+    with httpx.Client(base_url=address, follow_redirects=True, timeout=300, trust_env=False) as client:
         try:
-            login = None
-            while login is None and server.poll() is None:
-                time.sleep(0.2)
-                with suppress(httpx.ConnectError):
-                    login = client.get("/login")
+            login = client.get("/login")
             client.post("/login", data={**fields(login), "name": "reader", "password": PASSWORD})
             opening = harness.call(client.get, "/review/large")
             page, waits = opening.result, []
@@ -84,6 +81,7 @@ def use_page(home, truth):
             return opening.wall, waits, peak
         finally:
             server.terminate()
+            server.join()
 
 
 def main():
@@ -111,7 +109,7 @@ def main():
             review_labels.decide(site, review.key, "earlier", {row: bool(truth[row]) for row in drawn})
             for strategy in (Strategy.RELEVANCE, Strategy.MM_MS):
                 harness.sekisho(home, "review", "change", "large", "--strategy", strategy)
-                opening, waits, peak = use_page(home, truth)
+                opening, waits, peak = use_page(site, truth)
                 labels = review_labels.labels(site, review.key)
                 ranking = min(harness.call(rank, index, labels, Plan(strategy)).cpu for _ in range(2))
                 seconds = (np.median(waits), max(waits), ranking, opening)

@@ -71,6 +71,7 @@ def test_a_search_phrase_puts_its_matches_first_even_if_only_one_has_the_word(re
     assert (first["id"], first["words"][0]) == ("rare", "4711")
     assert "cartel" in second["title"] + second["text"]
     assert "no document has any word" in review("change", "case", "--search", "zebra", fails=True).err
+    assert "No document has" in review("create", "other", tmp_path / "t.csv", "--search", "zebra").err
 
 
 def test_a_random_start_ignores_scores_until_it_is_read(review, table):
@@ -103,6 +104,8 @@ def test_asking_twice_gives_the_same_documents_but_not_to_another_reviewer(revie
 
 
 def test_the_sample_is_read_first_and_blind_and_then_gives_recall(review, case):
+    review("sample", "case", "--size", 100)
+    review("sample", "case", "--cancel")
     review("sample", "case", "--size", 40)
     assert "read them first" in review("sample", "case", fails=True).err
     lines = review("next", "case", "--count", 41, "--json").json
@@ -118,10 +121,11 @@ def test_the_sample_is_read_first_and_blind_and_then_gives_recall(review, case):
     assert next_ids(review, 1) == []
 
 
-def test_labels_from_the_model_stay_apart_from_those_of_people(review, case, tmp_path):
+@pytest.mark.parametrize("options", [(), ("--self-train",)])
+def test_labels_from_the_model_stay_apart_from_those_of_people(review, case, tmp_path, options):
     answer(review, next_ids(review, 8) + [f"d{n}" for n in range(2, 8)])
     before, order = status(review), next_ids(review, 200)
-    review("predict", "case")
+    review("predict", "case", *options)
     after = status(review)
     assert after["model_labelled"] == before["unread"]
     assert (after["read"], after["relevant"]) == (before["read"], before["relevant"])

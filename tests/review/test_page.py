@@ -40,11 +40,14 @@ def test_text_stays_text_and_the_original_is_a_download(site, review, tmp_path):
     assert download.json()["text"] == odd["text"]
 
 
-def test_an_administrator_draws_the_sample_which_has_no_marks(site, case):
+def test_an_administrator_draws_a_sample_with_no_marks_and_may_cancel_it(site, case):
     client = signed_in(site)
     page = client.post("/review/case", data={**form(client.get("/review/case")), "action": "sample"})
     assert "Validation sample" in page.text
     assert not select(page, "mark")
+    page = client.post("/review/case", data={**form(page), "action": "cancel"})
+    assert "Validation sample" not in page.text
+    assert not select(page, "#recall")
 
 
 def test_one_key_decides_and_one_undoes_in_a_browser(site, case, review, chromium, serve_pages):

@@ -44,6 +44,8 @@ def create(
 ) -> None:
     """Load a collection."""
     from sekisho.review import loading
+    from sekisho.review.desk import load_index
+    from sekisho.review.ranking import phrase_columns
     from sekisho.review.rows import Columns
 
     site = open_site()
@@ -55,6 +57,8 @@ def create(
         print_text(
             f"With content that cannot be read: {len(unreadable):,}. See `sekisho review unreadable {name}`."
         )
+    if plan.search and not len(phrase_columns(load_index(site, review), plan.search)):
+        print_remark(f"No document has any word of the phrase; try `sekisho review change {name} --search`.")
     print_remark(f"Start reading with `sekisho review read {name}`, or on the review page.")
 
 
@@ -138,10 +142,16 @@ def sample(
     size: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Default: enough to show review.target_recall.")
     ] = None,
+    cancel: Annotated[bool, typer.Option("--cancel", help="Give up the sample that is being read.")] = False,
 ) -> None:
     """Draw a random sample of the unread documents, to estimate recall. It is read next."""
     site = open_site()
-    drawn = decisions.draw_sample(site, reviews.get(site, name), size)
+    review = reviews.get(site, name)
+    if cancel:
+        decisions.cancel_sample(site, review)
+        print_text("Cancelled the sample. The decisions made in it stand.")
+        return
+    drawn = decisions.draw_sample(site, review, size)
     print_text(
         f"Drew {drawn:,} documents. Once they are read, `sekisho review status {name}` shows the recall."
     )
@@ -204,12 +214,17 @@ def unreadable(name: Name, as_json: JsonOption = False) -> None:
 
 
 @app.command()
-def predict(name: Name) -> None:
+def predict(
+    name: Name,
+    self_train: Annotated[
+        bool, typer.Option("--self-train", help="First learn from the model's own labels. This can do harm.")
+    ] = False,
+) -> None:
     """Let the model label the unread documents. Its labels are kept apart from people's."""
     from sekisho.review import desk
 
     site = open_site()
-    chances = desk.predict(site, reviews.get(site, name)).values()
+    chances = desk.predict(site, reviews.get(site, name), self_train).values()
     print_text(
         f"The model labelled {len(chances):,} unread documents; relevant: {sum(p > 0.5 for p in chances):,}."
     )

@@ -65,12 +65,20 @@ def suggested_sample_size(site: Site, state: Progress) -> int:
     return sample_size(state.found, state.size - state.read, site.settings.review.target_recall)
 
 
+def cancel_sample(site: Site, review: Review) -> None:
+    """Decisions already made in it stand."""
+    state = progress(site, review)
+    if state.sample is None or not state.sample_unread:
+        raise SekishoError("no sample is being read")
+    review_labels.cancel_sample(site, review.key, state.sample.number)
+
+
 def draw_sample(site: Site, review: Review, size: int | None = None) -> int:
     """Nobody can choose the seed, so nobody can choose the sample. Returns its size."""
     state = progress(site, review)
     if state.sample_unread:
         raise SekishoError(
-            f"{len(state.sample_unread)} documents of the last sample are unread; read them first"
+            f"{len(state.sample_unread)} documents of the sample are unread; read them first, or cancel it"
         )
     unread = [row for row in range(review.size) if row not in state.labels]
     if not unread:

@@ -1,6 +1,7 @@
 """Hands out a review's documents in the order of reading, each to one reviewer."""
 
 import threading
+import time
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
@@ -40,6 +41,7 @@ class Desk:
         self._asked: tuple[Labels, Plan] | None = None
         self._pending: Future[Ranking] = Future()
         self._latest: tuple[tuple[Labels, Plan], Ranking] | None = None
+        self._seconds = 0.0  # of CPU, for that ranking
 
     def ranking(self, labels: Labels, plan: Plan, patience: float | None = None) -> Ranking:
         """The ranking for these decisions; or, once `patience` runs out, the last one finished."""
@@ -48,6 +50,8 @@ class Desk:
                 self._asked = (labels, plan)
                 self._pending = self._worker.submit(self._catch_up)
             pending = self._pending
+        if patience is not None and self._seconds > patience:
+            patience = 0  # it would not be ready in time
         if self._latest is not None and not wait([pending], patience).done:
             return self._latest[1]
         return pending.result()
@@ -83,7 +87,9 @@ class Desk:
         asked = self._asked
         assert asked is not None
         if self._latest is None or self._latest[0] is not asked:
+            began = time.thread_time()
             self._latest = (asked, rank(self.index, *asked))
+            self._seconds = time.thread_time() - began
         return self._latest[1]
 
 
@@ -94,7 +100,7 @@ def load_index(site: Site, review: Review) -> Index:
     return Index.of_arrays(stored.arrays)
 
 
-def predict(site: Site, review: Review) -> dict[int, float]:
+def predict(site: Site, review: Review, self_train: bool) -> dict[int, float]:
     """Lets the paper's classifier label what is unread. Nothing ever learns from the stored labels."""
     from sekisho.review.paper import label_pool
 
@@ -105,7 +111,7 @@ def predict(site: Site, review: Review) -> dict[int, float]:
     random = np.random.default_rng(Plan.of_json(review.plan).seed)
     unread = random.permutation(np.setdiff1d(np.flatnonzero(~index.blank), rows))
     probabilities = dict(
-        zip(unread.tolist(), label_pool(index, rows, relevant, unread).tolist(), strict=True)
+        zip(unread.tolist(), label_pool(index, rows, relevant, unread, self_train).tolist(), strict=True)
     )
     review_labels.set_predictions(site, review.key, probabilities)
     return probabilities

@@ -10,7 +10,6 @@ from sekisho.mail.limits import Limits
 from sekisho.progress import track
 from sekisho.review.indexing import build_index
 from sekisho.review.plan import Plan
-from sekisho.review.ranking import check_phrase
 from sekisho.review.rows import Columns
 from sekisho.review.sources import Placed, read_collection
 from sekisho.store import audit, models, reviews
@@ -31,7 +30,6 @@ def create(site: Site, name: str, paths: Sequence[str], columns: Columns, plan: 
     try:
         collection = read_collection(paths, columns, Limits.of_site(site.settings))
         index = build_index(_stored(site, review, track(collection, "Loading")))
-        check_phrase(index, plan.search)
         models.publish(site, review.index_name, index.arrays(), {})
         reviews.finish(site, review, len(index))
     except BaseException:

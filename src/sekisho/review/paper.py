@@ -76,8 +76,9 @@ def questions_first(index: Index, rows: Array, relevant: Array, shuffled: Array)
     return np.concatenate([questions, shuffled[~np.isin(shuffled, pool)]])
 
 
-def label_pool(index: Index, rows: Array, relevant: Array, shuffled: Array) -> Array:
-    """The paper's whole method: the chance that each of the `shuffled` rows is relevant."""
+def label_pool(index: Index, rows: Array, relevant: Array, shuffled: Array, self_train: bool) -> Array:
+    """The chance that each of the `shuffled` rows is relevant. `self_train` is the paper's method."""
     classifier = Classifier.train(index, rows, relevant)
-    classifier.learn_pool(shuffled[:POOL_SIZE], POOL_SIZE)
+    if self_train:
+        classifier.learn_pool(shuffled[:POOL_SIZE], POOL_SIZE)
     return classifier.probabilities(shuffled)

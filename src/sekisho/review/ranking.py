@@ -17,7 +17,7 @@ from sekisho.text.words import words
 
 Labels = Mapping[int, bool]  # what people decided, by row
 
-_COST = 0.1  # for each decision, on average
+_COST = 0.25  # for each decision, on average
 # A miss costs more than a wasted reading, and most documents that were read and rejected are near misses.
 _RELEVANT_SHARE = 10 / 11
 _PRESUMED_IRRELEVANT = 100
@@ -30,22 +30,24 @@ class Ranking:
     weights: Weights | None = None
 
 
-def rank(index: Index, labels: Labels, plan: Plan) -> Ranking:
+def rank(index: Index, labels: Labels, plan: Plan, with_scores: bool = True) -> Ranking:
+    """Without `with_scores`, scores are left out where the order does not need them."""
     rows, relevant = labelled(labels)
     unread = np.ones(len(index), bool)
     unread[rows] = False
     order = np.random.default_rng(plan.seed).permutation(len(index))
     order = order[unread[order]]
+    is_random = plan.strategy is Strategy.RANDOM or len(rows) < plan.random_start
+    asks = not is_random and plan.strategy is Strategy.MM_MS and relevant.any() and not relevant.all()
     phrase = phrase_columns(index, plan.search)
-    weights = _fit(index, rows, relevant, phrase, order)
+    weights = _fit(index, rows, relevant, phrase, order) if with_scores or not (is_random or asks) else None
     scores = None if weights is None else index.scores(weights)
-    if scores is not None and plan.strategy is not Strategy.RANDOM and len(rows) >= plan.random_start:
-        if plan.strategy is Strategy.MM_MS and relevant.any() and not relevant.all():
-            from sekisho.review.paper import questions_first  # starts numba
+    if asks:
+        from sekisho.review.paper import questions_first  # starts numba
 
-            order = questions_first(index, rows, relevant, order)
-        else:
-            order = order[np.argsort(-scores[order], kind="stable")]
+        order = questions_first(index, rows, relevant, order)
+    elif scores is not None and not is_random:
+        order = order[np.argsort(-scores[order], kind="stable")]
         if not relevant.any():
             order = order[np.argsort(-_matches(index, phrase)[order], kind="stable")]
     blank = index.blank[order]

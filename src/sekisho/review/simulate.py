@@ -103,7 +103,8 @@ def replay(index: Index, truth: Array, plan: Plan, start: Labels, batch: int, re
     labels = dict(start)
     wanted = _needed(truth, recall)
     while sum(labels.values()) < wanted and len(labels) < len(index):
-        labels |= {int(row): bool(truth[row]) for row in rank(index, labels, plan).order[:batch]}
+        order = rank(index, labels, plan, with_scores=False).order
+        labels |= {int(row): bool(truth[row]) for row in order[:batch]}
     return np.array(list(labels))
 
 

@@ -145,6 +145,12 @@ def add_sample(site: Site, key: str, rows: list[int], read_before: list[int]) ->
         connection.execute(samples.insert(), {"review": key, **drawn})
 
 
+def cancel_sample(site: Site, key: str, number: int) -> None:
+    """It stays, empty, so that the report still counts it."""
+    with site.engine.begin() as connection:
+        connection.execute(samples.update().filter_by(review=key, number=number).values(rows=[]))
+
+
 def latest_sample(site: Site, key: str) -> Sample | None:
     query = select(*list(samples.c)[1:]).filter_by(review=key).order_by(samples.c.number.desc()).limit(1)
     with site.engine.connect() as connection:

@@ -1,6 +1,7 @@
 """The review page: one document at a time, one key for each decision."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import accumulate
 from urllib.parse import quote
@@ -15,10 +16,15 @@ from sekisho.review.marks import SHOWN_CHARACTERS, marked
 from sekisho.store import review_labels, reviews
 from sekisho.store.accounts import Role
 from sekisho.store.reviews import Review
+from sekisho.store.site import Site
 from sekisho.web.pages import signed_in
 from sekisho.web.visit import Refusal, Visit
 
 _CHART_WIDTH, _CHART_HEIGHT = 240, 130
+_SAMPLING: dict[str, Callable[[Site, Review], object]] = {
+    "sample": decisions.draw_sample,
+    "cancel": decisions.cancel_sample,
+}
 _opening = threading.Lock()
 
 
@@ -77,8 +83,8 @@ def _act(visit: Visit, review: Review) -> str:
     elif action == "undo":
         if review_labels.undo(visit.site, review.key, visit.user) is None:
             return visit._("You have no decision to take back.")
-    elif action == "sample" and visit.account and visit.account.role == Role.ADMINISTRATOR:
-        decisions.draw_sample(visit.site, review)
+    elif action in _SAMPLING and visit.account and visit.account.role == Role.ADMINISTRATOR:
+        _SAMPLING[action](visit.site, review)
         review_labels.release(visit.site, review.key, visit.user)
     else:
         raise Refusal(400, visit._("This request is not valid."))

@@ -27,3 +27,4 @@
 "You have no decision to take back.": "取り消せる判定がありません。"
 "There is no such review.": "そのレビューはありません。"
 "There is no such document.": "その文書はありません。"
+"Cancel the sample": "標本を取り消す"
