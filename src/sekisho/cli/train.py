@@ -35,17 +35,20 @@ def train(
     status, summary = model_status(site), report.summary
     if json:
         skipped = {cause.value: count for cause, count in summary.skipped.items()}
-        print_json({"imported": summary.sent, "skipped": skipped, "learned": report.learned, "model": status})
+        counts = {"imported": summary.sent, "skipped": skipped, "expired": report.expired}
+        print_json({**counts, "learned": report.learned, "rebuilt": report.rebuilt, "model": status})
         return
     if summary.sent or summary.skipped:
         for line in summary.lines():
             print_text(line)
+    if report.expired:
+        print_text(f"Erased {report.expired:,} messages that are older than training.keep_days.")
     if report.version is None:
         print_text("There is nothing new to learn.")
     else:
         print_text(
-            f"Learned {report.learned:,} messages. Model {report.version} is live: {status['messages']:,} messages, "
-            f"{status['organizations']:,} organizations, stage {status['stage']}."
+            f"Learned {report.learned:,} messages. Model {report.version} is live: "
+            f"{status['messages']:,} messages, {status['organizations']:,} organizations, stage {status['stage']}."
         )
 
 
@@ -62,7 +65,8 @@ def forget(
     from sekisho.detect import training
     from sekisho.detect.forgetting import name_of
 
-    changed = training.forget(open_site(), list(map(name_of, names)), operator())
+    site = open_site()
+    changed = training.forget(site, [name_of(name, site.settings.domains) for name in names], operator())
     if changed:
         print_text(
             f"Removed from {changed:,} messages. The model was rebuilt, and the one before was erased."

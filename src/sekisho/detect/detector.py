@@ -1,5 +1,6 @@
 """The live model of a site, as the judge uses it."""
 
+from threading import Lock
 from typing import TYPE_CHECKING
 
 from sekisho.detect.progress import MODEL
@@ -21,11 +22,13 @@ class Detector:
         self._site = site
         self._version = models.current_version(site, MODEL)
         self._assessor: Assessor | None = None
+        self._loading = Lock()  # so that a slow load of the old model cannot undo a refresh
 
     def refresh(self) -> None:
         version = models.current_version(self._site, MODEL)
         if version != self._version:
-            self._version, self._assessor = version, None
+            with self._loading:
+                self._version, self._assessor = version, None
 
     def assess(self, envelope: Envelope, message: Message) -> dict[str, Assessment]:
         """By canonical address, for the external recipients."""
@@ -38,14 +41,13 @@ class Detector:
         return assessor is not None and assessor.knows(sender_of(sender), recipient)
 
     def _loaded(self) -> "Assessor | None":
-        assessor = self._assessor
-        if assessor is None and self._version is not None:
-            # Imported here because it starts numba, which a site with no model does not need.
-            from sekisho.detect.assessor import Assessor
-            from sekisho.detect.model import Model
+        with self._loading:
+            if self._assessor is None and self._version is not None:
+                # Imported here because it starts numba, which a site with no model does not need.
+                from sekisho.detect.assessor import Assessor
+                from sekisho.detect.model import Model
 
-            if stored := models.load(self._site, MODEL):
-                assessor = self._assessor = Assessor(
-                    Model.from_stored(stored, self._site.settings), self._site.settings
-                )
-        return assessor
+                if stored := models.load(self._site, MODEL):
+                    settings = self._site.settings
+                    self._assessor = Assessor(Model.from_stored(stored, settings), settings)
+            return self._assessor

@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from math import inf
 
 from sekisho.detect.pool import chunks
 from sekisho.detect.record import Record
@@ -25,15 +26,18 @@ class Forgotten:
 
     until: dict[str, float]
 
+    def covers(self, address: str, date: float) -> bool:
+        labels = address.rpartition("@")[2].split(".")
+        names = (address, *(".".join(labels[at:]) for at in range(len(labels))))
+        return any(self.until.get(corpus.digest(name), -inf) >= date for name in names)
+
     def strip(self, record: Record, organizations: Organizations) -> Record | None:
         """The same object if nothing in it is forgotten, and None if nothing of it may stay."""
         if not self.until:
             return record
 
         def is_gone(address: str) -> bool:
-            labels = address.rpartition("@")[2].split(".")
-            names = (address, *(".".join(labels[at:]) for at in range(len(labels))))
-            return any(self.until.get(corpus.digest(name), -1e18) >= record.date for name in names)
+            return self.covers(address, record.date)
 
         def redact(text: str) -> str:
             return (
@@ -59,7 +63,7 @@ class Forgotten:
         return record if stripped == record else stripped
 
 
-def name_of(text: str) -> str:
+def name_of(text: str, own_domains: Sequence[str]) -> str:
     """An address, a domain, or a Message-ID in its angle brackets, spelled as records spell it."""
     text = text.strip()
     if text.startswith("<") and text.endswith(">"):
@@ -67,15 +71,17 @@ def name_of(text: str) -> str:
     name = canonical(text) if "@" in text[1:] else canonical_domain(text.removeprefix("@"))
     if not _DOMAIN.fullmatch(name.rpartition("@")[2]):
         raise SekishoError(f"{text!r} is not an address, a domain or a Message-ID in <angle brackets>")
+    if any(f".{domain}".endswith(f".{name}") for domain in own_domains):
+        raise SekishoError(f"{name} covers this site's own senders, so all their mail would be forgotten")
     return name
 
 
-def erase(site: Site, names: Sequence[str]) -> int:
+def erase(site: Site, names: Sequence[str], batch: int) -> int:
     """From the whole corpus. Returns how many messages were changed or removed."""
     until = dict.fromkeys(map(corpus.digest, names), time.time())
     corpus.note_forgotten(site, until)
     forgotten, organizations = Forgotten(until), Organizations.of_site(site.settings)
-    batch, changed = corpus.next_batch(site), 0
+    changed = 0
     every_key = [key for key, _, _ in corpus.listing(site, 0)]
     for keys in chunks(track(every_key, "Forgetting", len(every_key)), 2000):
         touched, remaining = [], []
@@ -88,5 +94,5 @@ def erase(site: Site, names: Sequence[str]) -> int:
         corpus.replace(site, touched, remaining, batch)
         decisions.forget(site, message_keys=touched)
         changed += len(touched)
-    decisions.forget(site, recipients=names)
+    decisions.forget(site, recipients={a for _, a in decisions.approvals(site) if forgotten.covers(a, 0)})
     return changed

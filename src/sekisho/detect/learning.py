@@ -1,4 +1,4 @@
-"""Advance a model over new mail, oldest first: study each cycle, learn it, and at the end refit the combiner."""
+"""Advance a model over new mail, oldest first: study each cycle, learn it, then refit the combiner."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ from sekisho.detect.memory import DAY, Memory
 from sekisho.detect.model import Model
 from sekisho.detect.pool import Pool, chunks
 from sekisho.detect.record import Addressee
-from sekisho.detect.robots import is_robot, robots_among
+from sekisho.detect.robots import is_robot, robots_after
 from sekisho.detect.scene import Knowledge, external
 from sekisho.detect.signals import add_content
 from sekisho.detect.slips import Surroundings
@@ -63,7 +63,7 @@ class _Learner:
         self._organizations = Organizations.of_site(settings)
         self._memory, self._lookalikes, self._is_indexed = model.memory, model.lookalikes, True
         self._lessons, self._messages = [model.lessons], model.messages
-        self._robots = {*model.robots, *settings.detection.robots}
+        self._robots, self._named_robots = set(model.robots), set(settings.detection.robots)
         self._donors = list(earlier)
 
     def learn(self, cycles: list[Cycle], mail: Mail) -> Iterator[None]:
@@ -84,7 +84,7 @@ class _Learner:
         arrays = self._memory.arrays() | self._lookalikes.arrays()
         jobs, chosen = [], []
         for cycle, group in zip(cycles, groups, strict=True):
-            self._robots |= robots_among(each for _, each in group)
+            self._robots = robots_after((each for _, each in group), self._robots) | self._named_robots
             studied = self._choose(group, cycle.quota, cutoff)
             chosen.append(studied)
             self._donors = (self._donors + [letter for letter, each in group if each.has_files])[
@@ -97,7 +97,7 @@ class _Learner:
                 )
             cutoff += len(group)
 
-        results = self._pool.map(_study, jobs)
+        results = self._pool.map(_study, jobs, here=True)
         for group, studied in zip(groups, chosen, strict=True):
             for (at, robot), found in zip(studied.items(), next(results) if studied else (), strict=True):
                 for exercise in found:
@@ -127,7 +127,7 @@ class _Learner:
 
     def _index(self) -> None:
         self._memory, self._is_indexed = self._memory.indexed(), True
-        self._lookalikes = Lookalikes.of([*self._memory.directory.domains(), *self._settings.domains])
+        self._lookalikes = Lookalikes.of_site(self._settings, self._memory.directory.domains())
 
     def _choose(self, group: list[tuple[Letter, Prepared]], quota: int, cutoff: int) -> dict[int, bool]:
         """Positions in the cycle, each with whether a robot sent it."""

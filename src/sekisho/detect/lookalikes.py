@@ -15,6 +15,7 @@ from sekisho.detect.record import Addressee
 from sekisho.detect.terms import HEARD_FROM, fact, terms_of
 from sekisho.learn.postings import DOCUMENT_BITS, DOCUMENT_MASK, invert
 from sekisho.mail.organizations import CONSUMER_DOMAINS, INTERNAL, Organizations, registered_domain
+from sekisho.settings import Settings
 from sekisho.text.hashes import hash_words
 
 # So well known that a domain one slip away is a mistake however often it was used.
@@ -57,6 +58,11 @@ class Lookalikes:
         self._near = lru_cache(maxsize=20_000)(self._search)
 
     @classmethod
+    def of_site(cls, settings: Settings, learned: Iterable[str] = ()) -> "Lookalikes":
+        grouped = (name for names in settings.organizations.values() for name in names if "@" not in name)
+        return cls.of([*learned, *settings.domains, *settings.consumer_domains, *grouped])
+
+    @classmethod
     def of(cls, domains: Iterable[str]) -> "Lookalikes":
         known = Directory.of(map(Addressee, {*domains, *CONSUMER_DOMAINS, *PROVIDERS}))
         variants = [_variants(known[key].address) for key in known.keys.tolist()]
@@ -89,7 +95,7 @@ class Lookalikes:
                 elif organization == INTERNAL or known in PROVIDERS:
                     mistyped = len(known.partition(".")[0]) >= SHORTEST_NAME
                 else:
-                    rare = domain_uses >= max(USE_RATIO * memory.count(fact(domain), cutoff), 2 - public)
+                    rare = domain_uses >= USE_RATIO * memory.count(fact(domain), cutoff)
                     mistyped = (
                         uses > 0 and rare and not memory.count(int(terms_of(HEARD_FROM, [host])[0]), cutoff)
                     )

@@ -37,7 +37,7 @@ class Model:
 
     @classmethod
     def empty(cls, settings: Settings) -> "Model":
-        return cls(Memory.empty(), Lookalikes.of(settings.domains), Cascade.empty(settings), Lessons.empty())
+        return cls(Memory.empty(), Lookalikes.of_site(settings), Cascade.empty(settings), Lessons.empty())
 
     @classmethod
     def from_stored(cls, stored: StoredModel, settings: Settings) -> "Model":

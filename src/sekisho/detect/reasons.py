@@ -2,6 +2,7 @@
 
 A reason names only what the sender already knows: the message itself, and the sender's own past mail.
 Other people's contacts and messages count toward the risk but are never named or hinted at.
+What it says of the past is hedged, since the model has seen neither today's mail nor all of the old.
 """
 
 import numpy as np
@@ -31,13 +32,13 @@ _INTERNAL_CONTENT = Reason(
 )
 _FIRST_CONTACT = Reason(
     "first-contact",
-    "You have not written to this address before.",
-    "この宛先にはこれまで送信したことがありません。",
+    "This looks like your first message to this address.",
+    "この宛先へは初めての送信のようです。",
 )
 _UNUSUAL_COMPANY = Reason(
     "unusual-combination",
-    "You have not written to this address together with the other recipients.",
-    "この宛先を、ほかの宛先と一緒に指定したことはありません。",
+    "You do not usually write to this address together with the other recipients.",
+    "この宛先は、ふだんほかの宛先と一緒には指定されていません。",
 )
 _NOT_IN_THREAD = Reason(
     "not-in-thread",
@@ -65,8 +66,8 @@ def explain(
         found.append(
             Reason(
                 "greeting-mismatch",
-                f'The message greets "{names}", which does not match this address.',
-                f"本文の宛名「{names}」が、この宛先と一致しません。",
+                f'The message greets "{names}", but this address does not look like theirs.',
+                f"本文の宛名「{names}」が、この宛先と一致しないようです。",
             )
         )
     if (
@@ -96,8 +97,8 @@ def explain(
     elif signal["pair_idle"] > LONG_AGO_DAYS:
         months = int(signal["pair_idle"] // 30)
         text = (
-            f"You last wrote to this address over {months} months ago.",
-            f"この宛先への送信は{months}か月以上ぶりです。",
+            f"You seem not to have written to this address for {months} months.",
+            f"この宛先への送信は{months}か月ぶりのようです。",
         )
         found.append(Reason("long-unused", *text))
     return tuple(found[:MOST_REASONS] or [refused(Stage.ORGANIZATION, organization)]), suggestion
@@ -131,7 +132,8 @@ def wrong_file(scene: Scene, entry: Addressee) -> Reason:
     name = scene.doubtful_files[entry.address]
     return Reason(
         WRONG_ATTACHMENT,
-        f'The attachment "{name}" does not look like one for this message\'s recipients. Check that it is the right file.',
+        f'The attachment "{name}" does not look like one for this message\'s recipients. '
+        "Check that it is the right file.",
         f"添付ファイル「{name}」は、このメールの宛先向けのものではないようです。正しいファイルか確認してください。",
     )
 
@@ -153,7 +155,11 @@ def _better_address(scene: Scene, entry: Addressee, signal: dict[str, float]) ->
         is_colleague = scene.knowledge.organizations.of(author) == INTERNAL
         if signal["listed"] == 1 or not (is_colleague or signal["others_place"] == IS_AUTHOR):
             return author
-    absent = [each for each in scene.contact_entries() if each.address not in listed]
+    absent = [
+        each
+        for each in scene.contact_entries()
+        if each.address not in listed and not ((twin := scene.knowledge.twin(each.address)) and twin.mistyped)
+    ]
     if not signal["known_count"] and (
         near := [e for e in absent if OSA.distance(e.address, entry.address) <= 2]
     ):

@@ -16,6 +16,8 @@ FILE_CHARACTERS = 3000
 NAME_CHARACTERS = 200
 MOST_FILES = 12
 MOST_REFERENCES = 6
+EARLIEST = 631_152_000  # 1990; unset clocks say 1970 or 1980
+LONGEST_IN_TRANSIT = 7 * 86400
 
 TO, CC, HIDDEN = range(3)
 _TAG = re.compile(r"\+[^@]*(?=@)")
@@ -70,7 +72,13 @@ def sender_of(address: str) -> str:
     return _TAG.sub("", canonical(address))
 
 
-def condense(envelope: Envelope, message: Message) -> Record:
+def date_of(message: Message, earliest: float = EARLIEST) -> float | None:
+    """None if it has no date, or one from a clock that was plainly wrong."""
+    date, now = message.date.timestamp() if message.date else None, time.time()
+    return min(date, now) if date is not None and earliest <= date <= now + 86400 else None
+
+
+def condense(envelope: Envelope, message: Message, earliest: float = EARLIEST) -> Record:
     shown = {box.address: (box.name, HIDDEN) for box in message.bcc}
     shown |= {box.address: (box.name, CC) for box in message.cc}
     shown |= {box.address: (box.name, TO) for box in message.to}
@@ -79,10 +87,9 @@ def condense(envelope: Envelope, message: Message) -> Record:
         name, field = shown.get(address, ("", HIDDEN))
         recipients.append(Addressee(address, name[:NAME_CHARACTERS], field))
     files = sorted((part for part in message.attachments if not part.inline), key=lambda part: not part.text)
-    now = time.time()
     return Record(
         key=message.key,
-        date=min(message.date.timestamp(), now) if message.date else now,
+        date=date_of(message, earliest) or time.time(),
         sender=sender_of(envelope.sender),
         recipients=tuple(recipients),
         sender_name=message.sender.name[:NAME_CHARACTERS] if message.sender else "",
@@ -100,7 +107,8 @@ def condense(envelope: Envelope, message: Message) -> Record:
 
 
 def record_of(envelope: Envelope, message: Message) -> Record | None:
-    """The record to learn, or None for mail that must not teach the model."""
+    """The record to learn from passing mail, or None if it must not teach the model."""
     if envelope.direction is Direction.INBOUND or message.automatic:
         return None
-    return condense(envelope, message) if envelope.sender and envelope.recipients else None
+    earliest = time.time() - LONGEST_IN_TRANSIT
+    return condense(envelope, message, earliest) if envelope.sender and envelope.recipients else None

@@ -1,9 +1,9 @@
 """One training: import, learn what is new, check the result, and make it live."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +12,13 @@ import numpy as np
 from sekisho.detect.cycles import LONGEST_DAYS
 from sekisho.detect.examples import Letter
 from sekisho.detect.forgetting import erase
-from sekisho.detect.importing import import_archives, nothing_sent
+from sekisho.detect.importing import import_archives, require_sent_mail
 from sekisho.detect.learning import MOST_DONORS, Mail, advance
 from sekisho.detect.memory import DAY
 from sekisho.detect.model import Model, basis
 from sekisho.detect.pool import Pool, pool
 from sekisho.detect.progress import MATURE_LESSONS, MODEL
 from sekisho.errors import SekishoError
-from sekisho.mail.archives import read_archives
-from sekisho.mail.entry import Skip
 from sekisho.mail.sent import Summary
 from sekisho.store import audit, corpus, decisions, models
 from sekisho.store.leases import lease
@@ -35,75 +33,91 @@ Pairs = set[tuple[str, str]]  # of message key and recipient
 
 @dataclass(frozen=True, slots=True)
 class TrainingReport:
-    summary: Summary
-    learned: int  # messages, in this training
-    rebuilt: bool
-    version: int | None  # None if the live model was left as it is
+    summary: Summary = field(default_factory=Summary)
+    learned: int = 0  # messages, in this training
+    expired: int = 0  # erased from the corpus for their age
+    rebuilt: bool = False
+    version: int | None = None  # None if the live model was left as it is
 
 
 def train(
     site: Site, paths: Sequence[str | Path] = (), rebuild: bool = False, force: bool = False
 ) -> TrainingReport:
-    """A failure leaves the live model as it was, and keeps what was imported for the next time."""
+    """A failure leaves the live model as it was, and keeps what was imported for the next time.
+
+    A configured archive that cannot be read raises only after all else is learned and live.
+    """
     with lease(site, "training"), pool(site.settings.training) as workers:
-        batch, named = corpus.next_batch(site), list(map(str, paths))
-        configured = [
-            path if "://" in path else str(site.home / Path(path).expanduser())
-            for path in site.settings.training.archives
-        ]
-        summary = (
-            import_archives(site, named + configured, batch, workers) if named or configured else Summary()
-        )
-        is_barren = not (summary.sent or summary.skipped[Skip.DUPLICATE] or summary.skipped[Skip.FORGOTTEN])
-        if named and is_barren and (not corpus.last_batch(site) or _is_empty(named)):
-            raise nothing_sent(named, summary, site.settings)
-        return replace(_update(site, workers, rebuild, force), summary=summary)
+        batch, summary, faults = _open_batch(site), Summary(), []
+        if named := list(map(str, paths)):
+            import_archives(site, named, batch, workers, summary)
+            require_sent_mail(named, summary, site.settings)
+        for path in site.settings.training.archives:
+            whole = path if "://" in path else str(site.home / Path(path).expanduser())
+            try:
+                import_archives(site, [whole], batch, workers, summary)
+            except SekishoError as error:
+                faults.append(str(error))
+        report = _update(site, workers, batch, rebuild, force)
+    if faults:
+        raise SekishoError(f"training.archives: {'; '.join(faults)}; all other mail was learned")
+    return replace(report, summary=summary)
 
 
 def forget(site: Site, names: Sequence[str], actor: str) -> int:
-    """Erases them from the corpus, rebuilds the model and drops the one before. Returns the messages touched."""
+    """Erases them, rebuilds the model and drops the one before. Returns how many messages were touched."""
     with lease(site, "training"), pool(site.settings.training) as workers:
-        changed = erase(site, names)
+        batch = _open_batch(site)
+        changed = erase(site, names, batch)
         audit.record(site, actor, "forget", detail=f"{len(names)} names, {changed} messages")
         # Also when nothing changed: the model may know more than the corpus still holds.
-        _update(site, workers, rebuild=True, force=True)
+        _update(site, workers, batch, rebuild=True, force=True)
         models.drop_previous(site, MODEL)
     return changed
 
 
-def _is_empty(paths: Sequence[str]) -> bool:
-    """An archive that was read before yields nothing new, but is not empty."""
-    return "-" in paths or next(iter(read_archives(paths)), None) is None
+def _open_batch(site: Site) -> int:
+    learned = max((info.meta.get("batch", 0) for info in models.versions(site, MODEL)), default=0)
+    return corpus.next_batch(site, learned)
 
 
-def _update(site: Site, workers: Pool, rebuild: bool = False, force: bool = False) -> TrainingReport:
+def _update(site: Site, workers: Pool, batch: int, rebuild: bool, force: bool) -> TrainingReport:
     settings = site.settings
-    erased = corpus.erase_older(site, settings.training.keep_days * DAY)
-    withheld, approved = decisions.withheld(site), decisions.approvals(site)
+    expired = corpus.erase_older(site, settings.training.keep_days * DAY)
+    withheld, approved, cancelled = (
+        decisions.withheld(site),
+        decisions.approvals(site),
+        decisions.cancelled(site),
+    )
     stored = None if rebuild else _usable(site)
     model = Model.from_stored(stored, settings) if stored else Model.empty(settings)
     before = stored.meta if stored else {"batch": 0, "stale": 0}
     listing = np.fromiter(corpus.listing(site, before["batch"]), _LISTING)
-    late = listing["date"] / DAY < model.memory.tables.days.max(initial=-np.inf) - 2 * LONGEST_DAYS
-    stale = before["stale"] + erased + int(late.sum()) if stored else 0
-    if stale > REBUILD_SHARE * model.messages:
-        return _update(site, workers, True, force)
-
     earlier: Pairs = set(map(tuple, json.loads(stored.arrays["withheld"].tobytes()))) if stored else set()
-    released = _by_key(earlier - withheld)
-    if not (len(listing) or released or (rebuild and models.current_version(site, MODEL))):
-        return TrainingReport(Summary(), 0, False, None)
-    mail = _mail(site, listing, before["batch"], withheld, approved, released)
-    new = advance(
-        replace(model, vouched=frozenset(address for _, address in approved)), mail, settings, workers
-    )
-    meta = new.meta() | {"basis": basis(settings), "batch": corpus.last_batch(site), "stale": stale}
+    late = listing["date"] / DAY < model.memory.tables.days.max(initial=-np.inf) - 2 * LONGEST_DAYS
+    stale = before["stale"] + expired + int(late.sum()) if stored else 0
+    if stored and (
+        stale > REBUILD_SHARE * model.messages
+        or late[-1:].any()  # the last message learned is the model's "now"
+        or _were_learned(site, {pair for pair in cancelled if _masked(pair) not in earlier}, before["batch"])
+    ):
+        return replace(_update(site, workers, batch, True, force), expired=expired)
+
+    masked = set(map(_masked, withheld))
+    overdue = _overdue(site, earlier - masked, before["batch"])
+    if not (len(listing) or overdue or (stored is None and models.current_version(site, MODEL))):
+        return TrainingReport(expired=expired)
+    # One hasty approval must not outweigh the people who caught the same typo.
+    votes = Counter(address for _, address in approved) - Counter(address for _, address in cancelled)
+    mail = _mail(site, listing, before["batch"], withheld, approved, overdue)
+    new = advance(replace(model, vouched=frozenset(votes)), mail, settings, workers)
+    meta = new.meta() | {"basis": basis(settings), "batch": batch, "stale": stale}
     if not force:
         _check(site, meta)
-    pairs = np.frombuffer(json.dumps(sorted(withheld)).encode(), np.uint8)
+    pairs = np.frombuffer(json.dumps(sorted(masked)).encode(), np.uint8)
     version = models.publish(site, MODEL, new.arrays() | {"withheld": pairs}, meta)
     audit.record(site, "sekisho", "train", detail=f"version {version}, {new.messages} messages")
-    return TrainingReport(Summary(), new.messages - model.messages, stored is None, version)
+    return TrainingReport(Summary(), new.messages - model.messages, expired, stored is None, version)
 
 
 def _usable(site: Site) -> models.StoredModel | None:
@@ -115,26 +129,41 @@ def _usable(site: Site) -> models.StoredModel | None:
     return stored if stored and stored.meta.get("basis") == basis(site.settings) else None
 
 
+def _masked(pair: tuple[str, str]) -> tuple[str, str]:
+    """The model notes what it left out, but must not hold an address that was never to be learned."""
+    return pair[0], corpus.digest(pair[1])
+
+
+def _were_learned(site: Site, pairs: Pairs, batch: int) -> bool:
+    """The copy in a Sent folder may be imported while the message itself still waits in the MTA's queue."""
+    by_key = _by_key(pairs)
+    return any(
+        sightings and addresses.intersection(Letter(sightings).record().addresses)
+        for addresses, sightings in zip(by_key.values(), corpus.fetch(site, list(by_key), batch), strict=True)
+    )
+
+
+def _overdue(site: Site, released: Pairs, batch: int) -> list[tuple[float, Letter]]:
+    """The dates and letters of recipients who were left out as undecided, and have been released since."""
+    by_key, found = _by_key(released), []
+    keys = [key for key, seen in zip(by_key, corpus.fetch(site, list(by_key), batch), strict=True) if seen]
+    for key, sightings in zip(keys, corpus.fetch(site, keys), strict=True):
+        record = Letter(sightings).record()
+        others = frozenset(a for a in record.addresses if corpus.digest(a) not in by_key[key])
+        found.append((record.date, Letter(sightings, others, True)))
+    return sorted(found, key=lambda each: each[0])
+
+
 def _mail(
     site: Site,
     listing: np.ndarray[Any, Any],
     after_batch: int,
     withheld: Pairs,
     approved: Pairs,
-    released: dict[str, set[str]],
+    overdue: list[tuple[float, Letter]],
 ) -> Mail:
-    """The listed messages, after those whose recipients were still undecided at the last training."""
+    """The listed messages, after the overdue ones."""
     refused, vouched = _by_key(withheld), _by_key(approved)
-    overdue = []
-    is_listed = np.isin(np.array(list(released), "S32"), listing["key"])
-    keys = [key for key, listed in zip(released, is_listed, strict=True) if not listed]
-    for key, sightings in zip(keys, corpus.fetch(site, keys), strict=True):
-        if sightings:
-            record = Letter(sightings).record()
-            overdue.append(
-                (record.date, Letter(sightings, frozenset(record.addresses) - released[key], True))
-            )
-    overdue.sort(key=lambda each: each[0])
 
     def fetch(start: int, end: int) -> list[Letter]:
         keys = listing["key"][max(start - len(overdue), 0) : max(end - len(overdue), 0)].astype(str).tolist()
@@ -165,6 +194,7 @@ def _check(site: Site, meta: dict[str, Any]) -> None:
     caught, had = meta["caught"] or 0, live.get("caught") or 0
     if live.get("studied", 0) >= MATURE_LESSONS and caught < COLLAPSE * had:
         raise SekishoError(
-            f"the new model catches {caught:.0%} of simulated mistakes in recent mail, against {had:.0%} for the "
-            "live one, which stays; see whether the wrong mail was imported, or accept it with `train --force`"
+            f"the new model catches {caught:.0%} of simulated mistakes in recent mail, against {had:.0%} "
+            "for the live one, which stays; see whether the wrong mail was imported, or accept the new model "
+            "with `train --force`"
         )

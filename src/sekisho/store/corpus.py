@@ -2,6 +2,8 @@
 
 A row is one sighting of a message. The MTA may hand a message over in several parts, each for some of its
 recipients, so one key may have several rows; they are learned as one message.
+
+"batch + 0" in a query keeps the planner from the index on batch, which matches nearly every row.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -51,6 +53,7 @@ tombstones = Table(
     info=JOURNAL,
 )
 _ERASED_AT_ONCE = 500  # small transactions, so that holds do not wait
+NEWEST_IGNORED = 100  # so that a few wrong dates cannot make a whole archive look expired
 
 
 class Learnable(Protocol):
@@ -106,10 +109,13 @@ def positions(site: Site) -> dict[str, int]:
         return {row.origin: row.position for row in connection.execute(select(imports))}
 
 
-def next_batch(site: Site) -> int:
-    """Opens a training's batch, which takes in what the gateway has added since the last."""
-    batch = last_batch(site) + 1
+def next_batch(site: Site, learned: int = 0) -> int:
+    """Opens a training's batch, which takes in what the gateway has added since the last.
+
+    `learned` is the last batch that a model knows, whose rows may all have been erased since.
+    """
     with site.engine.connect() as connection:
+        batch: int = max(connection.scalar(select(func.max(corpus.c.batch))) or 0, learned) + 1
         waiting = connection.scalars(select(corpus.c.key).where(corpus.c.batch.is_(None))).all()
     for some in batches(waiting, _ERASED_AT_ONCE):
         with site.engine.begin() as connection:
@@ -117,11 +123,6 @@ def next_batch(site: Site) -> int:
                 corpus.update().where(corpus.c.key.in_(some), corpus.c.batch.is_(None)).values(batch=batch)
             )
     return batch
-
-
-def last_batch(site: Site) -> int:
-    with site.engine.connect() as connection:
-        return connection.scalar(select(func.max(corpus.c.batch))) or 0
 
 
 def listing(site: Site, after_batch: int) -> Iterator[tuple[str, float, bool]]:
@@ -141,10 +142,12 @@ def listing(site: Site, after_batch: int) -> Iterator[tuple[str, float, bool]]:
         yield from ((key, when, bool(external)) for key, when, external in found)
 
 
-def fetch(site: Site, keys: Sequence[str]) -> list[list[bytes]]:
-    """For each key, the data of its sightings."""
+def fetch(site: Site, keys: Sequence[str], last_batch: int | None = None) -> list[list[bytes]]:
+    """For each key, the data of its sightings, all or up to that batch."""
     found: dict[str, list[bytes]] = {key: [] for key in keys}
     query = select(corpus.c.key, corpus.c.data).order_by(corpus.c.key, corpus.c.audience)
+    if last_batch is not None:
+        query = query.where(corpus.c.batch + 0 <= last_batch)
     with site.engine.connect() as connection:
         for some in batches(keys):
             for key, data in connection.execute(query.where(corpus.c.key.in_(some))):
@@ -186,9 +189,10 @@ def replace(site: Site, keys: Sequence[str], sightings: Sequence[Sighting], batc
 
 
 def erase_older(site: Site, seconds: float) -> int:
-    """Erases what is that much older than the newest message, and says how many rows that was."""
+    """Erases what is that much older than the newest mail, and says how many rows that was."""
+    recent = select(corpus.c.date).order_by(corpus.c.date.desc()).offset(NEWEST_IGNORED).limit(1)
     with site.engine.connect() as connection:
-        newest = connection.scalar(select(func.max(corpus.c.date))) or 0
+        newest = connection.scalar(recent) or 0
         keys = connection.scalars(select(corpus.c.key).where(corpus.c.date < newest - seconds)).all()
     for some in batches(keys, _ERASED_AT_ONCE):
         replace(site, some, [], 0)
