@@ -1,5 +1,6 @@
 """A model and a budget applied to one message: the risk, action and reasons for each external recipient."""
 
+from dataclasses import replace
 from math import exp, inf
 
 import numpy as np
@@ -11,12 +12,12 @@ from sekisho.detect.examples import content_of
 from sekisho.detect.lookalikes import Twin
 from sekisho.detect.memory import pair
 from sekisho.detect.model import Model
-from sekisho.detect.names import NAME_FITS
+from sekisho.detect.names import COMPANY_FITS, NAME_FITS
 from sekisho.detect.progress import MATURE_LESSONS
 from sekisho.detect.record import Addressee, Record
 from sekisho.detect.robots import is_robot
 from sekisho.detect.scene import Addressing, Knowledge, Scene, external
-from sekisho.detect.signals import COLUMN, FILE_COLUMNS, Rows, add_content
+from sekisho.detect.signals import COLUMN, Rows, add_content
 from sekisho.detect.terms import fact, read
 from sekisho.detect.verdict import Action, Assessment
 from sekisho.mail.organizations import Organizations
@@ -24,7 +25,8 @@ from sekisho.settings import Settings
 
 # The budget is a ceiling: mail that looks more right than wrong is not stopped to use it up.
 LEAST_TO_HOLD, LEAST_TO_FLAG = 1.0, 0.0
-MISTYPED_RISK = 0.9999
+MISTYPED_RISK, PLAIN_RISK = 0.9999, 0.99
+PLAIN_LEAD = 0.1
 FEW_FIRST_CONTACTS = 50
 
 
@@ -42,9 +44,8 @@ class Assessor:
             return {}
         if self._settings.detector == "cascade":
             return self.by_cascade(record, targets)
-        found = {entry.address: Assessment() for entry in targets}
-        if self._model.combiner:
-            found = self._combined(self._model.combiner, record, targets)
+        combiner = self._model.combiner
+        found = self._combined(combiner, record, targets) if combiner else self._plain_cases(record, targets)
         for address, assessment in found.items():
             twin = self._knowledge.twin(address)
             if twin and twin.mistyped and address not in self._model.vouched:
@@ -81,55 +82,76 @@ class Assessor:
         to_flag = max(LEAST_TO_FLAG, *(threshold(each, flag) for each in recent))
         return to_hold, to_flag if budget.flag_percent else to_hold
 
-    def _combined(
-        self, combiner: Combiner, record: Record, targets: list[Addressee]
-    ) -> dict[str, Assessment]:
+    def _rows(self, record: Record, targets: list[Addressee]) -> tuple[Scene, Rows]:
         scene = Scene(self._knowledge, read(record))
         rows = scene.rows([Addressing(record.recipients, targets)])
         names = [self._organizations.of(entry.address) for entry in targets]
         add_content(rows, self._model.cascade, content_of(scene.reading), names)
-        odds = combiner.log_odds(rows).tolist()
+        return scene, rows
+
+    def _plain_cases(self, record: Record, targets: list[Addressee]) -> dict[str, Assessment]:
+        scene, rows = self._rows(record, targets)
+        return {
+            entry.address: Assessment(PLAIN_RISK, Action.HOLD, *reasons.explain(scene, entry, row))
+            if _is_plainly_for_another(row)
+            else Assessment()
+            for entry, row in zip(targets, rows, strict=True)
+        }
+
+    def _combined(
+        self, combiner: Combiner, record: Record, targets: list[Addressee]
+    ) -> dict[str, Assessment]:
+        scene, rows = self._rows(record, targets)
+        odds = combiner.log_odds(rows)
         to_hold, to_flag = self._cuts[is_robot(record.sender, self._robots)]
+        by_file = (odds > to_flag) & (rows[:, COLUMN["file_doubt"]] > 0)
+        if by_file.any():
+            # A file is to blame if the message would have fared better without its attachments.
+            bare = combiner.log_odds(self._rows(replace(record, files=()), targets)[1])
+            by_file &= bare <= np.where(odds > to_hold, to_hold, to_flag)
         found, wrong_file = {}, None
-        for at, entry in enumerate(targets):
-            risk, row = 1 / (1 + exp(-odds[at])), rows[at : at + 1]
-            action = (
-                Action.HOLD if odds[at] > to_hold else Action.FLAG if odds[at] > to_flag else Action.DELIVER
-            )
+        for entry, row, each, is_by_file in zip(targets, rows, odds.tolist(), by_file, strict=True):
+            risk = 1 / (1 + exp(-each))
+            action = Action.HOLD if each > to_hold else Action.FLAG if each > to_flag else Action.DELIVER
             if action is Action.DELIVER:
                 found[entry.address] = Assessment(risk)
-            elif record.files and _blames_file(combiner, row, to_flag if action is Action.FLAG else to_hold):
+            elif is_by_file:
                 found[entry.address] = Assessment(risk, action, (reasons.wrong_file(scene, entry),))
                 wrong_file = found[entry.address] if action is Action.HOLD else wrong_file
             else:
                 if combiner.first_contacts < FEW_FIRST_CONTACTS and _is_named_first_contact(row):
                     action = Action.FLAG  # the trees have not seen enough of them to judge
-                found[entry.address] = Assessment(risk, action, *reasons.explain(scene, entry, row[0]))
-        if wrong_file:
-            # If the file is the wrong one, it is wrong for everybody.
-            for address, each in found.items():
-                if each.action is not Action.HOLD:
-                    found[address] = Assessment(
-                        max(each.risk, wrong_file.risk), Action.HOLD, wrong_file.reasons
-                    )
-        return found
+                found[entry.address] = Assessment(risk, action, *reasons.explain(scene, entry, row))
+        # If the file is the wrong one, it is wrong for everybody.
+        return {a: _held_with(wrong_file, each) for a, each in found.items()} if wrong_file else found
 
     def _mistyped(self, record: Record, address: str, twin: Twin, assessment: Assessment) -> Assessment:
         reason, suggestion = reasons.mistyped(self._knowledge, record.sender, address, twin)
-        return Assessment(max(assessment.risk, MISTYPED_RISK), Action.HOLD, (reason,), suggestion)
+        files = (each for each in assessment.reasons if each.code == reasons.WRONG_ATTACHMENT)
+        return Assessment(max(assessment.risk, MISTYPED_RISK), Action.HOLD, (reason, *files), suggestion)
 
 
-def _blames_file(combiner: Combiner, row: Rows, cut: float) -> bool:
-    """Whether the message would have passed without its attachments' signals."""
-    without = row.copy()
-    without[:, FILE_COLUMNS] = np.nan
-    without[:, COLUMN["files"]] = 0
-    return bool(row[0, COLUMN["file_doubt"]] > 0 and combiner.log_odds(without)[0] <= cut)
+def _held_with(cause: Assessment, own: Assessment) -> Assessment:
+    if own.action is not Action.HOLD:
+        return Assessment(max(own.risk, cause.risk), Action.HOLD, cause.reasons)
+    return replace(own, reasons=tuple(dict.fromkeys(own.reasons + cause.reasons)))
+
+
+def _is_plainly_for_another(row: Rows) -> bool:
+    """For a site with no combiner yet: both the greeting and the text are those of another organization."""
+    signal = dict(zip(COLUMN, row.tolist(), strict=True))
+    return (
+        signal["greeting_fit"] < COMPANY_FITS
+        and not signal["others_greeting_fit"] >= COMPANY_FITS
+        and not signal["place"]
+        and signal["rivals_greeting"] > 2 * signal["organization_greeting"]
+        and signal["rivals_text"] > 2 * signal["organization_text"] + PLAIN_LEAD
+    )
 
 
 def _is_named_first_contact(row: Rows) -> bool:
-    count, place, greeting, twin = row[
-        0, [COLUMN[n] for n in ("known_count", "place", "greeting_fit", "twin_distance")]
+    count, place, greeting, twin, nearest = row[
+        [COLUMN[n] for n in ("known_count", "place", "greeting_fit", "twin_distance", "near_distance")]
     ]
-    near = row[0, COLUMN["near_distance"]] <= 2
-    return bool(not count and (place >= WRITTEN_OUT or greeting == NAME_FITS) and np.isnan(twin) and not near)
+    is_named = place >= WRITTEN_OUT or greeting == NAME_FITS
+    return bool(not count and is_named and np.isnan(twin) and not nearest <= 2)

@@ -28,6 +28,7 @@ from sekisho.settings import Settings
 
 IN_MEMORY = 40_000  # messages at a time
 JOB = 500
+WORTH_SHARING = 2000  # messages to study
 ROBOTS_SHARE, INTERNAL_SHARE = 0.1, 0.6  # studied, beside a cycle's quota of people's external mail
 MOST_STRANGERS, MOST_DONORS = 300, 60
 
@@ -97,7 +98,8 @@ class _Learner:
                 )
             cutoff += len(group)
 
-        results = self._pool.map(_study, jobs, here=True)
+        pool = self._pool if sum(map(len, chosen)) >= WORTH_SHARING else Pool()
+        results = pool.map(_study, jobs, here=True)
         for group, studied in zip(groups, chosen, strict=True):
             for (at, robot), found in zip(studied.items(), next(results) if studied else (), strict=True):
                 for exercise in found:

@@ -12,7 +12,7 @@ MATURE_LESSONS = 1000
 
 
 class Stage(StrEnum):
-    KEYWORDS = "keywords"  # keywords, rules and mistyped domains only
+    KEYWORDS = "keywords"  # no combiner: keywords, rules, mistyped domains and the plainest cases
     YOUNG = "young"  # too little mail to measure the budget, so only the clearest cases are held
     MATURE = "mature"
 
