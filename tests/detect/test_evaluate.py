@@ -86,6 +86,11 @@ def test_shares_are_cut_on_real_mail_and_ties_pass():
     assert outcomes.share("a") == pytest.approx(2 / 3)
 
 
+def test_a_rare_kind_does_not_sway_the_mean():
+    kinds = np.array([REAL] * 5 + ["common"] * 30 + ["rare"])
+    assert Outcomes(kinds, np.zeros(36), kinds == "common").share(None) == 1
+
+
 def test_every_kind_of_mistake_has_a_name_in_both_languages():
     assert all(Words("en")[kind] != Words("ja")[kind] for kind in KINDS)
 

@@ -10,6 +10,7 @@ from sekisho.detect.record import Record
 from sekisho.detect.verdict import Assessment
 
 REAL = ""
+_LEAST_CASES = 20  # a rarer kind would add only noise to the mean
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,8 +36,11 @@ class Outcomes:
         if false_holds is not None:
             real = np.sort(self.risks[self.kinds == REAL])
             held = self.risks > real[-1 - int(false_holds * len(real))]
-        kinds = self.mistakes() if kind is None else [kind]
+        kinds = [kind] if kind is not None else self._common() or self.mistakes()
         return float(np.mean([held[self.kinds == each].mean() for each in kinds]))
+
+    def _common(self) -> list[str]:
+        return [kind for kind in self.mistakes() if self.count(kind) >= _LEAST_CASES]
 
 
 @dataclass(frozen=True, slots=True)

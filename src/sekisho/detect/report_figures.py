@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
+from matplotlib.ticker import FuncFormatter, PercentFormatter
 
 from sekisho.detect.evaluation import CURVE
 from sekisho.detect.outcomes import REAL, Trial
@@ -30,24 +30,24 @@ def caught_against_false_holds(trial: Trial, words: Words) -> str:
     axes.set(xscale="log", xlabel=words["false holds"], ylim=(-0.02, 1.02))
     marks = (0.001, 0.002, *CURVE[3:-1:2], 0.2)
     axes.set_xticks(marks, [f"{100 * mark:g}%" for mark in marks])
-    return _svg(figure, axes)
+    return _svg(figure)
 
 
 def fallout_against_size(replay: Replay, words: Words) -> str:
     """The paper's figure 7."""
     figure = Figure((8, 3.8), layout="constrained")
-    axes = _share_axes(figure.add_subplot(), words["fallout"])
     labels = [*map(str, range(1, len(replay.classes))), "ω"]
-    for rule, marker in zip(COMPARED, "os", strict=True):
-        fallouts = [replay.tally(rule, classes=slice(i, i + 1)).fallout for i in range(len(labels))]
-        points = {k: (x, y) for k, x, y in zip(labels, replay.sizes, fallouts, strict=True) if y is not None}
-        axes.plot(*zip(*points.values(), strict=True), marker, c=_COLOURS[rule], ms=5, label=words[rule])
-        for label, point in points.items():
-            axes.annotate(label, point, (4, 2), textcoords="offset points", size=8, color=_COLOURS[rule])
-    axes.set(xscale="log", xlabel=words["class size"], ylim=(-0.03, 1.05))
+    for rule, axes in zip(COMPARED, figure.subplots(1, 2, sharex=True, sharey=True), strict=True):
+        _share_axes(axes, words["fallout"]).set(xscale="log", xlabel=words["class size"], ylim=(-0.03, 1.08))
+        for i, (label, size) in enumerate(zip(labels, replay.sizes, strict=True)):
+            if (fallout := replay.tally(rule, classes=slice(i, i + 1)).fallout) is not None:
+                axes.plot(size, fallout, "o", c=_COLOURS[rule], ms=4, label=words[rule])
+                axes.annotate(label, (size, fallout), (4, 1), textcoords="offset points", size=8)
+        axes.label_outer()
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
-    axes.xaxis.set_minor_formatter(FuncFormatter(lambda value, _: f"{value:,g}" * (f"{value:e}"[0] in "25")))
-    return _svg(figure, axes)
+    axes.xaxis.set_minor_formatter(FuncFormatter(lambda value, _: f"{value:,g}" * (f"{value:e}"[0] == "3")))
+    axes.set_xlim(max(min(replay.sizes), 1) / 2, max(replay.sizes) * 2)
+    return _svg(figure)
 
 
 def accuracy_over_time(replay: Replay, words: Words) -> str:
@@ -67,9 +67,8 @@ def accuracy_over_time(replay: Replay, words: Words) -> str:
     locator = AutoDateLocator(minticks=3, maxticks=7)
     axes.xaxis.set_major_locator(locator)
     formats = ["%Y", "%Y-%m", "%m-%d", "%H:%M", "%H:%M", "%S.%f"]  # month names would be English only
-    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator, None, formats, show_offset=False))
-    axes.xaxis.set_minor_formatter(NullFormatter())
-    return _svg(figure, axes)
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator, None, formats, formats, show_offset=False))
+    return _svg(figure)
 
 
 def _share_axes(axes: Axes, label: str) -> Axes:
@@ -80,8 +79,9 @@ def _share_axes(axes: Axes, label: str) -> Axes:
     return axes
 
 
-def _svg(figure: Figure, axes: Axes) -> str:
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False)
+def _svg(figure: Figure) -> str:
+    named = {line.get_label(): line for axes in figure.axes for line in axes.get_legend_handles_labels()[0]}
+    figure.legend(handles=list(named.values()), loc="outside upper center", ncols=2, frameon=False)
     output = io.StringIO()
     # Text stays text, so the browser's fonts draw the Japanese that matplotlib's own font lacks.
     with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():

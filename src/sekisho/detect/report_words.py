@@ -23,11 +23,12 @@ _WORDS = {
     "caught note": (
         "“As set” is what your settings would have held. “At 1%” moves the threshold until 1% of real "
         "messages are held. Cascade is the paper's rule, from content alone. The default detector learns "
-        "from the same kinds of simulated mistake, so expect less on real ones.",
+        "from the same kinds of simulated mistake, so expect less on real ones. "
+        "Kinds with fewer than 20 cases stay out of the mean.",
         "「現在の設定」は今の設定で保留される割合、"
         "「1% 時」は実際のメールの 1% が保留されるしきい値での割合です。"
         "カスケードは本文だけを見る論文の規則です。標準の検出器は同じ種類の模擬誤送信から学習しているため、"
-        "実際の誤送信での検出率はこれより低いと考えてください。",
+        "実際の誤送信での検出率はこれより低いと考えてください。20 件未満の種類は平均に含めません。",
     ),
     "kind": ("Kind", "種類"),
     "cases": ("Cases", "件数"),
@@ -56,9 +57,9 @@ _WORDS = {
     "suspects": ("Past messages that look most like mistakes", "誤送信の疑いが強い過去のメール"),
     "suspects note": (
         "These were really sent. Most will be correct. If one was a mistake, sekisho forget removes it "
-        "from what was learned.",
+        "from what was learned; --json lists the Message-IDs.",
         "実際に送信されたメールで、多くは正しい送信です。"
-        "誤送信だった場合は sekisho forget で学習内容から除けます。",
+        "誤送信だった場合は sekisho forget で学習内容から除けます (Message-ID は --json で表示)。",
     ),
     "date": ("Date", "日付"),
     "risk": ("Risk", "リスク"),
