@@ -2,12 +2,13 @@
 
 import contextlib
 import shutil
+import signal
 from types import SimpleNamespace
 from unittest.mock import Mock
 
 import pytest
-from support.gateway import COLLEAGUE, PARTNER, SENDER, proxy_in_thread, send
-from support.sink import Sink
+from support.gateway import COLLEAGUE, PARTNER, SENDER, Serve, proxy_in_thread, send
+from support.sink import Sink, free_port, wait_until
 from support.spam import mail, write_examples
 
 from sekisho.errors import SekishoError
@@ -106,6 +107,19 @@ def test_retraining_reaches_a_running_gateway_and_a_failed_one_changes_nothing(s
         (home / old).rename(home / new)
     gateway_spam.retrain(gateway.site)
     assert b": no" in added(gateway, SPAM)
+
+
+def test_serve_trains_from_the_folders_and_goes_on_to_hold(make_site):
+    with Sink() as sink:
+        site = make_site(
+            gateway={"proxy": f"127.0.0.1:{free_port()}", "relay": sink.address, "workers": 1},
+            spam={"spam_folders": ["spam"], "ham_folders": ["ham"], **ENABLED},
+        )
+        write_examples(site.home)
+        with Serve(site) as serve:
+            serve.process.send_signal(signal.SIGUSR1)  # what the clock does at night
+            wait_until(lambda: serve.events("trained", model="spam"), seconds=600)
+            wait_until(lambda: send(serve.port(), [PARTNER], SPAM) and holds.count_waiting(site))
 
 
 def test_rules_that_cannot_be_read_defer_mail(start, monkeypatch):

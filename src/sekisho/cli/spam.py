@@ -79,6 +79,8 @@ def train(
         cut = learned.cut(loss)
         rows.append((use, f"{cut:.3f}", *map(_percent, learned.trial.rates(cut))))
     print_table(("Estimated for", "Cut", "Spam caught", "Wanted lost"), rows)
+    if settings.hold_outbound and settings.method == "tree":
+        print_remark("A single tree is seldom sure enough to hold outbound mail; use --method vote for that.")
     if len(done.examples.ham) < ENOUGH_WANTED:
         print_remark(f"With fewer than {ENOUGH_WANTED} wanted examples, more may be lost than estimated.")
 
