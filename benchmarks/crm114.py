@@ -89,6 +89,14 @@ def crm(work: Path, program: str, jobs: list[tuple[str, Mail]]) -> harness.Timin
     return harness.run("crm", program, stdin=feed)
 
 
+def classify(work: Path, mail: list[Mail], named: list[str]) -> float:
+    jobs = [(name, each) for each in mail for name in ("f0", *classes_of(each, named))]
+    done = crm(work, CLASSIFY, jobs)
+    if done.result != ".." * len(jobs):
+        sys.exit("CRM114 did not classify every message")
+    return done.cpu
+
+
 def train_sekisho(work: Path, name: str, mail: list[Mail]) -> harness.Timing:
     archive = work / f"{name}.mbox"
     harness.write_mbox(archive, (each.raw for each in mail))
@@ -124,12 +132,11 @@ def main() -> None:
             ],
         )
 
-        jobs = [(name, each) for each in fresh for name in ("f0", *classes_of(each, named))]
-        theirs = crm(work, CLASSIFY, jobs)
-        if theirs.result != ".." * len(jobs):
-            sys.exit("CRM114 did not classify every message")
+        # Both first judge some older mail, which is not counted: it maps their files and loads their code.
+        older = [each for each in past if each.organizations][-300:]
+        theirs_cpu = classify(work, older + fresh, named) - classify(work, older, named)
         judge = Judge(Site.open(work / "site"))
-        for each in [each for each in past if each.organizations][-50:]:  # loads the compiled code
+        for each in older:
             judge.judge(each.envelope, each.raw)
         ours = harness.call(lambda: [judge.judge(each.envelope, each.raw) for each in fresh])
         harness.table(
@@ -139,7 +146,7 @@ def main() -> None:
                 [name, f"{1000 * cpu / len(fresh):.2f} ms", f"{ours.cpu / cpu:.2f}"]
                 for name, cpu in (
                     ("Sekisho, default detector, with reading and policy", ours.cpu),
-                    ("CRM114, f_0 and the addressed organizations", theirs.cpu),
+                    ("CRM114, f_0 and the addressed organizations", theirs_cpu),
                 )
             ],
         )

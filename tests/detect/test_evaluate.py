@@ -55,6 +55,13 @@ def test_a_cycle_is_judged_before_it_is_learned():
     assert result.tally("paper", slice(1, 2)).fallout < 0.2
 
 
+def test_a_class_without_any_mail_is_not_counted():
+    mail = [(date, each) for date, each in daily(80) if each.organizations != ("kato@gmail.com",)]
+    assert (
+        replay(mail, SETTINGS, Schedule(DAY, 1, 2), 3).tally("paper", classes=slice(-1, None)).recall is None
+    )
+
+
 def test_later_mail_changes_no_earlier_result():
     mail = daily(400)
     swapped = [(date, type(e)(mail[i - 1][1].content, e.organizations)) for i, (date, e) in enumerate(mail)]

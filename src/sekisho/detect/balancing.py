@@ -2,13 +2,17 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import TypeVar
 
 from sekisho.detect.content import Example
 
+T = TypeVar("T")
 
-def spread(count: int, wanted: int) -> range | list[int]:
-    """At most `wanted` positions out of `count`, evenly spaced, so that no random numbers are needed."""
-    return range(count) if count <= wanted else [i * count // wanted for i in range(wanted)]
+
+def spread(items: Sequence[T], most: float) -> list[T]:
+    """At most so many, evenly spaced, so that no random numbers are needed."""
+    count = min(len(items), round(most))
+    return [items[step * len(items) // count] for step in range(count)]
 
 
 def capped(examples: Sequence[Example], cap: int) -> list[Example]:
@@ -17,7 +21,7 @@ def capped(examples: Sequence[Example], cap: int) -> list[Example]:
     for i, example in enumerate(examples):
         for name in example.organizations or (None,):
             members.setdefault(name, []).append(i)
-    chosen = {group[k] for group in members.values() for k in spread(len(group), cap)}
+    chosen = {i for group in members.values() for i in spread(group, cap)}
     return [each for i, each in enumerate(examples) if i in chosen or each.approved or each.keyword]
 
 
@@ -25,8 +29,8 @@ def confidential(examples: Sequence[Example], wanted: int) -> list[Example]:
     """The internal mail that f_0 counts: first that which keywords confirm, then enough of the rest."""
     confirmed = [each for each in examples if not each.organizations and each.keyword]
     others = [each for each in examples if not each.organizations and not each.keyword]
-    chosen = [confirmed[k] for k in spread(len(confirmed), wanted)]
-    return chosen + [others[k] for k in spread(len(others), wanted - len(chosen))]
+    chosen = spread(confirmed, wanted)
+    return chosen + spread(others, wanted - len(chosen))
 
 
 def without_slips(examples: Sequence[Example], refused: Sequence[bool]) -> list[Example]:

@@ -180,7 +180,7 @@ class Cascade:
         """Score mail that is not learned yet, for the thresholds, and leave out what looks like a mistake."""
         external = [i for i, each in enumerate(examples) if each.organizations]
         if not self._settings.exclude_mistakes:
-            external = [external[k] for k in spread(len(external), _RECENT)]
+            external = spread(external, _RECENT)
         lowest = np.empty((len(external), TESTS), np.float32)
         refused, rule = [False] * len(examples), self._site_rule()
         for row, i in zip(lowest, external, strict=True):

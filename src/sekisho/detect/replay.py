@@ -109,6 +109,7 @@ def replay(
             earlier = [*earlier, (signals, sent)][-_WINDOW:]
         cascade.learn(examples)
         sizes += sent.sum(axis=0)
+    counts[:, :, sizes == 0] = 0  # a class that never had mail would add a perfect recall for nothing
     return Replay(schedule, (*named, "ω"), tuple(sizes.tolist()), messages, counts)
 
 

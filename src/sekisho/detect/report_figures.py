@@ -6,7 +6,6 @@ import warnings
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, PercentFormatter
 
@@ -46,7 +45,7 @@ def fallout_against_size(replay: Replay, words: Words) -> str:
         axes.label_outer()
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
     axes.xaxis.set_minor_formatter(FuncFormatter(lambda value, _: f"{value:,g}" * (f"{value:e}"[0] == "3")))
-    axes.set_xlim(max(min(replay.sizes), 1) / 2, max(replay.sizes) * 2)
+    axes.set_xlim(min(filter(None, replay.sizes)) / 2, max(replay.sizes) * 2)
     return _svg(figure)
 
 
@@ -55,7 +54,6 @@ def accuracy_over_time(replay: Replay, words: Words) -> str:
     figure = Figure((8, 5), layout="constrained")
     grid = figure.subplots(2, 2, sharex=True, sharey="row")
     cycles = range(replay.schedule.cycles)
-    dates = np.array([moment(replay.schedule.beginning(i)) for i in cycles])
     for column, span in enumerate(("each cycle", "cumulative")):
         grid[0, column].set_title(words[span], size=10)
         for row, measure in enumerate(("recall", "fallout")):
@@ -63,11 +61,12 @@ def accuracy_over_time(replay: Replay, words: Words) -> str:
             for rule in COMPARED:
                 tallies = [replay.tally(rule, slice(0 if column else i, i + 1)) for i in cycles]
                 shares = np.array([getattr(tally, measure) for tally in tallies], float)
-                axes.plot(dates, shares, ".-", c=_COLOURS[rule], label=words[rule])
-    locator = AutoDateLocator(minticks=3, maxticks=7)
-    axes.xaxis.set_major_locator(locator)
-    formats = ["%Y", "%Y-%m", "%m-%d", "%H:%M", "%H:%M", "%S.%f"]  # month names would be English only
-    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator, None, formats, formats, show_offset=False))
+                axes.plot(cycles, shares, ".-", c=_COLOURS[rule], label=words[rule])
+    marks = cycles[:: 1 + (len(cycles) - 1) // 4]
+    form = "%Y-%m-%d" if replay.schedule.days >= 1 else "%m-%d %H:%M"
+    axes.set_xticks(marks, [moment(replay.schedule.beginning(i)).strftime(form) for i in marks])
+    for axes in grid[1]:
+        axes.tick_params("x", labelsize=8)
     return _svg(figure)
 
 
@@ -85,7 +84,7 @@ def _svg(figure: Figure) -> str:
     output = io.StringIO()
     # Text stays text, so the browser's fonts draw the Japanese that matplotlib's own font lacks.
     with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|AutoDateLocator was unable")
+        warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(output, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     drawing = output.getvalue()
     return drawing[drawing.index("<svg") :]
