@@ -144,6 +144,14 @@ def test_a_retry_neither_holds_nor_delivers_again(proxy, decide, copies):
     assert (len(proxy.sink.to(PARTNER)), len(proxy.sink.to(STRANGER)), proxy.holds()) == (1, copies, [])
 
 
+def test_a_recipient_refused_only_at_the_second_asking_defers_the_message(proxy):
+    with Dialogue(proxy.port) as client:
+        client.begin(PARTNER, COLLEAGUE, STRANGER)
+        proxy.sink.refusals = {PARTNER: "550 5.1.1 Unknown"}
+        assert client.say(letter() + b".") == [451]
+    assert not proxy.sink.deliveries and len(proxy.holds()) == 1
+
+
 def test_a_message_that_bounces_leaves_no_hold(proxy):
     proxy.sink.refusals = {"DATA": "554 5.7.1 Virus"}
     assert send(proxy.port, [PARTNER, STRANGER], letter()) == (554, "5.7.1 Virus")

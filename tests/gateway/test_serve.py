@@ -12,6 +12,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -67,7 +68,9 @@ def served(tmp_path_factory):
         gateway = {**listeners, "milter": postfix.gateway["milter"], "relay": sink.address, "workers": 1}
         gateway |= {"deadline_seconds": 4, "attempts": 2}
         home = tmp_path_factory.mktemp("served") / "home"
-        site = Site.create(home, ["example.co.jp"], gateway=gateway, policy=POLICY)
+        site = Site.create(
+            home, ["example.co.jp"], gateway=gateway, policy=POLICY, training={"archives": "missing"}
+        )
         with Serve(site, program=FAULTY) as serve:
             ports = {"proxy": serve.port(), "milter": postfix.port}
             yield SimpleNamespace(sink=sink, site=site, serve=serve, ports=ports)
@@ -121,6 +124,22 @@ def test_listeners_fix_the_direction(served):
     outside = ["XFORWARD ADDR=203.0.113.9"]
     assert "Held" in send(served.serve.port("outbound_proxy"), [STRANGER], letter(), before=outside)[1]
     assert "Held" not in send(served.serve.port("inbound_proxy"), [STRANGER], letter())[1]
+
+
+@pytest.mark.parametrize(("route", "command"), [("proxy", "XFORWARD"), ("milter", "XCLIENT")])
+def test_a_mark_on_inbound_mail_goes_on_top(served, route, command):
+    raw, recipient = letter(headers="X-Fault: mark\r\n"), f"marked-{route}@example.co.jp"
+    assert send(served.ports[route], [recipient], raw, PARTNER, [f"{command} ADDR=203.0.113.9"])[0] == 250
+    (delivery,) = served.sink.wait_for(recipient)
+    assert delivery.raw.startswith(b"X-Mark: yes\r\n") and delivery.raw.endswith(raw)
+
+
+def test_a_failed_training_is_reported_and_mail_goes_on(served):
+    served.serve.process.send_signal(signal.SIGUSR1)
+    alerts = partial(served.sink.to, "postmaster@example.co.jp")
+    wait_until(lambda: any(b"Training failed" in alert.raw for alert in alerts()), seconds=600)
+    assert "missing" in served.serve.events("training failed")[0]["cause"]
+    assert attempt(served.ports["proxy"], [PARTNER], letter()) == 250
 
 
 def test_metrics_health_and_pages(served):

@@ -74,6 +74,8 @@ def test_milter_paths(text):
         ({"proxy": "127.0.0.1:10026"}, "the proxy itself"),
         ({"relay": "127.0.0.1:10025"}, "the proxy itself"),
         ({"relay_user": "u"}, "relay_password_file"),
+        ({"relay_ca_file": "ca.pem"}, "gateway.relay_ca_file.*whole path"),
+        ({"hostname": "my host"}, "gateway.hostname"),
         ({"max_message_mb": 500}, "buffer_mb"),
     ],
 )

@@ -7,6 +7,7 @@ import time
 
 from sekisho.cli.main import main
 from sekisho.detect.judge import Judge
+from sekisho.gateway.spam import InboundMarker
 
 judge = Judge.judge
 
@@ -24,4 +25,5 @@ def faulty(self, envelope, raw):
 
 
 Judge.judge = faulty
+InboundMarker.headers = lambda self, envelope, raw: [("X-Mark", "yes")] * (b"X-Fault: mark" in raw)
 main()

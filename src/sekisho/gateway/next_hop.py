@@ -60,6 +60,8 @@ class NextHop:
             await self._connect()
         except (aiosmtplib.SMTPException, OSError) as error:
             return self._broken(error)
+        except UnicodeDecodeError:
+            return self._broken(f"save {self._settings.relay_password_file} as UTF-8")
         return await self._mail(sender, options, client)
 
     async def add(self, recipient: str, options: Iterable[str] = ()) -> Reply:

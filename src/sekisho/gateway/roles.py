@@ -85,7 +85,7 @@ def next_training(site: Site, now: datetime) -> datetime:
 
 def train(post: Post, is_nightly: bool) -> None:
     """A failure leaves the old model in force, and the administrator is told."""
-    from sekisho.detect import training
+    from sekisho.detect.training import train as train_detector
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     os.nice(19)
@@ -93,7 +93,7 @@ def train(post: Post, is_nightly: bool) -> None:
     Strikes(site).clear_old()
     if is_nightly and not take_turn(site, "nightly training", time.time(), DAY / 2):
         return
-    for name, retrain in (("detector", training.train), ("spam", spam.retrain)):
+    for name, retrain in (("detector", train_detector), ("spam", spam.retrain)):
         started = time.monotonic()
         try:
             retrain(site)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from sekisho.settings.section import Section
+from sekisho.settings.section import Domain, Section
 
 DEFAULT_PROXY = "127.0.0.1:10025"
 LOOPBACK = ("127.0.0.0/8", "::1/128")
@@ -67,6 +67,13 @@ def _checked_network(text: object) -> str:
     return str(ip_network(str(text), strict=False))
 
 
+def _absolute(path: Path) -> Path:
+    if not path.is_absolute():
+        raise ValueError(f"write {str(path)!r} as a whole path, starting with /")
+    return path
+
+
+WholePath = Annotated[Path, AfterValidator(_absolute)]
 HostPort = Annotated[str, AfterValidator(_checked_endpoint)]
 Network = Annotated[str, BeforeValidator(_checked_network)]
 
@@ -99,12 +106,14 @@ class GatewaySettings(Section):
     relay_tls: Literal["auto", "starttls", "implicit", "none"] = Field(
         "auto", description="TLS toward the relay. `auto` demands STARTTLS unless the relay is on loopback."
     )
-    relay_ca_file: Path | None = Field(
+    relay_ca_file: WholePath | None = Field(
         None, description="Certificates that vouch for the relay, in place of the system's."
     )
     relay_user: str | None = Field(None, description="The login name for SMTP AUTH at the relay.")
-    relay_password_file: Path | None = Field(None, description="A file that holds the relay's password.")
-    hostname: str | None = Field(None, description="The name given in SMTP greetings. Default: this host's.")
+    relay_password_file: WholePath | None = Field(None, description="A file that holds the relay's password.")
+    hostname: Domain | None = Field(
+        None, description="The name given in SMTP greetings. Default: this host's."
+    )
     peers: tuple[Network, ...] = Field(
         LOOPBACK, description="The mail servers that may connect to the proxy. They can relay to anyone."
     )
