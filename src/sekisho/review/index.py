@@ -66,7 +66,8 @@ class Index:
     @property
     def blank(self) -> Array:
         """Which documents have no words."""
-        return np.logical_not(np.diff(self.words.indptr))
+        blank: Array = np.diff(self.words.indptr) == 0
+        return blank
 
     def columns(self, words: Sequence[str]) -> Array:
         """Each word's column, or -1."""
