@@ -21,7 +21,7 @@ MOST_HEADER_BYTES = 1 << 20
 _NAME = rb"[!-9;-~]++[ \t]*+:"
 _STRAY = rb"(?=(?:[^\r\n][^\n]*+\n){1,50}?(?i:content-[\w-]++|mime-version|subject|to):)[^\r\n]"
 _HEADER = re.compile(
-    rb"(?:\xef\xbb\xbf)?(?:>?From [^\s:][^\n]*+\n)?((?:(?:%b|(?<=\n)(?:[ \t]|%b))[^\n]*+\n?)*+)(?:\r*\n)?"
+    rb"(?:\xef\xbb\xbf)?(?:>?From [^\s:][^\n]*+\n)?((?>(?:(?:%b|(?<=\n)(?:[ \t]|%b))[^\n]*+\n?)*))(?:\r*\n)?"
     % (_NAME, _STRAY)
 )
 _FIELD = re.compile(r"^([!-9;-~]+)[ \t]*:[ \t]*(.*(?:\n[ \t].*)*)", re.MULTILINE)
@@ -37,16 +37,18 @@ _MAIL_FIELDS = {
     "return-path",
 }
 _ENCODED_WORD = re.compile(r"=\?([\w.:-]{1,40})(?:\*[\w-]{1,20})?\?([bq])\?([^?]*+)\?=", re.I | re.ASCII)
-_PARAMETER = re.compile(r';\s*+([^\s=;*]++)(?:\*(\d{1,4}))?(\*)?\s*+=\s*+(?:"((?:[^"\\]|\\.)*+)"?|([^;]*))')
+_PARAMETER = re.compile(
+    r';\s*+([^\s=;*]++)(?:\*(\d{1,4}))?(\*)?\s*+=\s*+(?:"((?>(?:[^"\\]++|\\.)*))"?|([^;]*))'
+)
 _RAW_JIS = re.compile(r"\x1b(?:\$[B@]|\(I)[^\x1b]*+(?:\x1b\([BJ])?")
 _PLAIN_ADDRESS = re.compile(r"[\w.+'=-]+@[\w.-]+", re.ASCII)
 _LOCAL_NAME = re.compile(r"(?!undisclosed)[\w.-]+", re.IGNORECASE)  # <root>
 _TOKEN = re.compile(
-    r'(?<!\\)"(?:[^"\\]|\\.)*+"|<[^<>]*+>|\([^()]*+\)|=\?[^?\s]++\?.\?[^?]*+\?=|\[[^\[\]]*+\]|[^"<(,;:=\[]++|.'
+    r'(?<!\\)"(?>(?:[^"\\]++|\\.)*)"|<[^<>]*+>|\([^()]*+\)|=\?[^?\s]++\?.\?[^?]*+\?=|\[[^\[\]]*+\]|[^"<(,;:=\[]++|.'
 )
 _REPLY_MARKS = re.compile(
-    r"(?:\s*+(?:(?:re|fwd?|aw|wg|sv|vs|tr|rv|res|enc|antw|返信|転送|回复|答复|转发|回覆|轉寄|회신|전달)"
-    r"\s*+(?:\[\d+\]|\(\d+\)|[\^*]?\d+)?\s*+[:>]|\[(?:ext|external|外部)\]))*+"
+    r"(?>(?:\s*+(?:(?:re|fwd?|aw|wg|sv|vs|tr|rv|res|enc|antw|返信|転送|回复|答复|转发|回覆|轉寄|회신|전달)"
+    r"\s*+(?:\[\d+\]|\(\d+\)|[\^*]?\d+)?\s*+[:>]|\[(?:ext|external|外部)\]))*)"
 )
 
 

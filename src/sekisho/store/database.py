@@ -3,7 +3,8 @@
 import json
 import os
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from contextlib import closing
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -12,6 +13,7 @@ from sqlalchemy import (
     Connection,
     Engine,
     MetaData,
+    Select,
     Table,
     Text,
     TypeDecorator,
@@ -21,6 +23,7 @@ from sqlalchemy import (
     make_url,
 )
 from sqlalchemy.engine import Dialect, ExceptionContext
+from sqlalchemy.sql.compiler import SQLCompiler
 
 from sekisho.errors import SekishoError
 from sekisho.text.safe import storable
@@ -92,6 +95,33 @@ def take_turns(connection: Connection) -> None:
     connection.exec_driver_sql(statement)
 
 
+def look_up(engine: Engine, query: Select[Any], **values: str) -> list[tuple[Any, ...]]:
+    """For a query that runs for each message, where SQLAlchemy's own work would be most of the cost.
+
+    Values and results go unconverted, so it suits only plain text and numbers.
+    """
+    compiled = _compiled(query, engine.dialect)
+    given = compiled.construct_params(values)
+    try:
+        with closing(engine.raw_connection()) as connection, closing(connection.cursor()) as cursor:
+            cursor.execute(
+                compiled.string, [given[n] for n in compiled.positiontup] if compiled.positiontup else given
+            )
+            return list(cursor.fetchall())
+    except engine.dialect.loaded_dbapi.Error as error:
+        raise _unusable(describe(engine), error) from None
+
+
+@lru_cache(maxsize=16)
+def _compiled(query: Select[Any], dialect: Dialect) -> SQLCompiler:
+    return query.compile(dialect=dialect)
+
+
+def _unusable(where: str, error: BaseException) -> SekishoError:
+    cause = str(error).partition("\n")[0]
+    return SekishoError(f"cannot use the database {where}: {cause}")
+
+
 def batches(items: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:
     """Both databases limit the number of parameters in one statement."""
     return (items[start : start + size] for start in range(0, len(items), size))
@@ -154,5 +184,4 @@ def _explain(where: str, context: ExceptionContext) -> None:
     )
     is_forbidden = getattr(context.original_exception, "sqlstate", None) == "42501"
     if (is_passing or is_forbidden) and not context.is_pre_ping:
-        cause = str(context.original_exception).partition("\n")[0]
-        raise SekishoError(f"cannot use the database {where}: {cause}")
+        raise _unusable(where, context.original_exception)

@@ -24,12 +24,13 @@ from sqlalchemy import (
     bindparam,
     exists,
     func,
+    literal,
     select,
     tuple_,
 )
 
 from sekisho.errors import SekishoError
-from sekisho.store.database import JOURNAL, MailText, batches, metadata
+from sekisho.store.database import JOURNAL, MailText, batches, look_up, metadata
 from sekisho.store.search import matches
 from sekisho.store.site import Site
 from sekisho.text.safe import storable
@@ -156,7 +157,7 @@ _known = select(recipients.c.address).select_from(_joined).where(holds.c.retry_k
 _encrypted = (
     select(holds.c.encrypted_from, recipients.c.address, holds.c.id, holds.c.created)
     .select_from(_joined)
-    .where(unindexed_state.in_(WAITING))
+    .where(unindexed_state.in_([literal(state.value) for state in WAITING]))
 )
 _encrypted_of_all = _encrypted.where(holds.c.encrypted_from >= "")
 _encrypted_of_one = _encrypted.where(holds.c.encrypted_from == bindparam("sender"))
@@ -234,15 +235,13 @@ def count_recipients(site: Site, state: State) -> int:
 
 def known(site: Site, retry_key: str) -> set[str]:
     """The recipients that an earlier attempt at the same message left with us, in whatever state."""
-    with site.engine.connect() as connection:
-        return set(connection.scalars(_known, {"key": retry_key}))
+    return {address for (address,) in look_up(site.engine, _known, key=retry_key)}
 
 
 def waiting_encrypted(site: Site, sender: str | None = None) -> list[tuple[str, str, str, float]]:
     """(sender, recipient, hold id, created) for each recipient who waits for an encrypted file."""
     query = _encrypted_of_all if sender is None else _encrypted_of_one
-    with site.engine.connect() as connection:
-        return [tuple(row) for row in connection.execute(query, {"sender": sender})]
+    return look_up(site.engine, query, sender=storable(sender or ""))
 
 
 def due(site: Site, state: State, now: float, limit: int) -> list[str]:

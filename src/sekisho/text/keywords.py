@@ -11,6 +11,7 @@ from sekisho.text.words import INVISIBLE, JAPANESE, words
 _JAPANESE = re.compile(f"[{JAPANESE}]")
 _LETTER = rf"[^\W_{JAPANESE}]"
 _LINE_BREAK = r"[ \t]{0,80}+\r?\n[ \t>|]{0,80}+"  # with the quotation marks of a reply
+# Groups repeat inside (?>...), never possessively: that mismatches before Python 3.11.5, as in Debian 12.
 _GAP = r"(?:\s|(?<=\n)[>|][ >|]{0,80}+)"
 _PUNCTUATION = bytes(code for code in range(128) if not chr(code).isalnum())
 _PLAIN = dict.fromkeys("\x85\u1680\u2028\u2029", "\n") | dict.fromkeys("\u2010\u2012\u2013\u2014\u2212", "-")
@@ -64,7 +65,7 @@ def _letters(text: str) -> bytes:
 
 def _pattern(keyword: str) -> re.Pattern[str]:
     parts = re.split(r"[\s_-]+", keyword.strip("_-") or keyword)
-    pattern = rf"(?:{_GAP}|[_-]){{0,80}}+".join(map(_word_pattern, parts))
+    pattern = rf"(?>(?:{_GAP}|[_-]){{0,80}})".join(map(_word_pattern, parts))
     # The first letter stays in front, so that the search can skip to it.
     first = re.escape(parts[0][:1])
     if re.match(_LETTER, keyword):
@@ -77,10 +78,10 @@ def _pattern(keyword: str) -> re.Pattern[str]:
 def _word_pattern(word: str) -> str:
     letters = [re.escape(letter) for letter in word]
     if len(letters) < 2 or _JAPANESE.search(word):
-        return f"{_GAP}{{0,80}}+".join(letters)
+        return f"(?>{_GAP}{{0,80}})".join(letters)
     # Elsewhere a space ends a word, so either all letters are spaced out or none is.
-    whole = "".join(f"(?:-?{_LINE_BREAK})?+{letter}" for letter in letters[1:])
-    spaced = "".join(f"{_GAP}{{1,8}}+{letter}" for letter in letters[1:])
+    whole = "".join(f"(?>-?{_LINE_BREAK}|){letter}" for letter in letters[1:])
+    spaced = "".join(f"(?>{_GAP}{{1,8}}){letter}" for letter in letters[1:])
     return f"{letters[0]}(?:{whole}|{spaced})"
 
 

@@ -31,7 +31,7 @@ _STOCK_PREAMBLE = re.compile(
 )
 _ENCODED_PART = re.compile(rb"\ncontent-transfer-encoding:[ \t]*(?:base64|quoted)", re.IGNORECASE)
 _BASE64_LINE = re.compile(rb"^[A-Za-z0-9+/]++={0,3}(?=\s*?$)", re.MULTILINE)
-_UUENCODED = re.compile(rb"^begin [0-7]{3,4} ([^\r\n]+)\r?\n((?:[ -`]{0,90}\r?\n)*+)end\b", re.MULTILINE)
+_UUENCODED = re.compile(rb"^begin [0-7]{3,4} ([^\r\n]+)\r?\n((?>(?:[ -`]{0,90}\r?\n)*))end\b", re.MULTILINE)
 _PGP = re.compile(r"^-----BEGIN PGP MESSAGE-----", re.MULTILINE)
 
 

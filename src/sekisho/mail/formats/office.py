@@ -15,7 +15,7 @@ from sekisho.mail.message import Obstacle
 
 Unpack = Callable[[ZipInfo], bytes]
 
-_PREFIX = rb"(?:\w++:)?+"
+_PREFIX = rb"(?>\w++:|)"
 _WITHOUT_TEXT = re.compile(
     r"(?:^|/)(?:theme\d*|styles\w*|tableStyles|settings|webSettings|fontTable|numbering|calcChain|presProps"
     r"|viewProps|app|\[Content_Types\])\.xml$|/glossary/"

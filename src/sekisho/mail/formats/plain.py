@@ -11,7 +11,7 @@ from sekisho.mail.headers import decode_base64, parameter
 from sekisho.mail.html import html_text
 from sekisho.mail.message import Obstacle
 
-_PROPERTY = re.compile(rb'(?:[\w-]++\.)?([\w-]++)((?:[^":]|"[^"]*+")*+):(.*)', re.DOTALL)
+_PROPERTY = re.compile(rb'(?:[\w-]++\.)?([\w-]++)((?>(?:[^":]++|"[^"]*+")*)):(.*)', re.DOTALL)
 _MACHINERY = re.compile(
     rb"BEGIN|END|VERSION|PRODID|METHOD|CALSCALE|UID|DT\w+|TZ\w+|RRULE|SEQUENCE|STATUS|TRANSP|CLASS|PRIORITY"
     rb"|ACTION|TRIGGER|CREATED|LAST-MODIFIED|PHOTO|LOGO|X-MICROSOFT-CDO.*"
