@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import uvloop
 
@@ -88,7 +89,7 @@ def train(post: Post, is_nightly: bool) -> None:
     from sekisho.detect.training import train as train_detector
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    os.nice(19)
+    _give_way_to_mail()
     site = post.site
     Strikes(site).clear_old()
     if is_nightly and not take_turn(site, "nightly training", time.time(), DAY / 2):
@@ -103,6 +104,14 @@ def train(post: Post, is_nightly: bool) -> None:
             report_failed_training(site, name, log.cause(error))
         else:
             log.info("trained", model=name, seconds=round(time.monotonic() - started, 1))
+
+
+def _give_way_to_mail() -> None:
+    os.nice(19)
+    # Linux may share CPU among sessions first, and then niceness does not yield to the MTA: see sched(7).
+    with contextlib.suppress(OSError):
+        os.setsid()
+        Path("/proc/self/autogroup").write_text("10")
 
 
 def report_failed_training(site: Site, name: str, cause: str) -> None:
