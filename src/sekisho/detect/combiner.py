@@ -1,24 +1,26 @@
 """From signals to one calibrated risk, and from a budget of holds to a threshold."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sekisho.detect.lessons import BYSTANDER, REAL, Lessons
+from sekisho.detect.pool import Pool
 from sekisho.detect.progress import FIRST_LESSONS
-from sekisho.detect.signals import COLUMN, Rows
+from sekisho.detect.signals import COLUMN, FITTED, Rows
 from sekisho.detect.slips import KINDS, SHARES
 from sekisho.learn import boosting
 from sekisho.learn.boosting import Trees
 
 ROUNDS = 200
-RECENT_SHARE, MOST_RECENT = 0.3, 2000  # of people's messages, kept from the trees to set the thresholds
-REAL_WEIGHT, BYSTANDER_WEIGHT, MISTAKES_WEIGHT = 4.0, 0.2, 2.0
+RECENT_SHARE, MOST_RECENT = 0.3, 2000  # of people's messages, kept back to set the thresholds
+REAL_WEIGHT, BYSTANDER_WEIGHT, MISTAKES_WEIGHT = 4.0, 0.1, 2.0
 CHECKED_AT = 0.05  # the share of real mail held at which models are compared; 1% rests on too few messages
-TOLERANCE = 0.05
+INTERNAL_WEIGHT = 2.0  # internal mail is the greater part of all mail, but less of it is studied
+ROBOT_WEIGHT, DRIFT = 0.25, 1.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,9 +30,7 @@ class Combiner:
     trees: Trees
     slope: float
     offset: float
-    people: NDArray[
-        np.float64
-    ]  # the log odds of recent real messages that the trees never saw, highest first
+    people: NDArray[np.float64]  # the log odds of recent real messages that were not fitted, highest first
     robots: NDArray[np.float64]
     caught: float  # of the recent simulated mistakes, at CHECKED_AT
     first_contacts: int  # real ones that the trees saw
@@ -60,8 +60,12 @@ def threshold(recent: NDArray[np.float64], share: float) -> float:
     return float(np.interp(ranks, np.arange(len(recent)), recent).mean()) if len(recent) else -np.inf
 
 
-def fit(lessons: Lessons, live: Combiner | None = None) -> Combiner | None:
-    """None if there is too little to learn from. The live trees stay if new ones do worse on recent mail."""
+def fit(lessons: Lessons, pool: Pool) -> Combiner | None:
+    """None if there is too little to learn from.
+
+    Trees fitted without the recent mail are tried on it, which sets the scale and the thresholds.
+    The trees that go live are fitted the same way on all of it.
+    """
     real = lessons.real_messages()
     if len(real) < FIRST_LESSONS:
         return None
@@ -69,21 +73,27 @@ def fit(lessons: Lessons, live: Combiner | None = None) -> Combiner | None:
     older, recent = lessons.where(~is_recent), lessons.where(is_recent)
     if not ((older.kinds >= 0).any() and (recent.kinds >= 0).any()):
         return None
-    first_contacts = np.count_nonzero(older.rows[older.kinds == REAL, COLUMN["known_count"]] == 0)
-    trees = boosting.fit(older.rows, older.kinds >= 0, _weights(older), ROUNDS)
-    fresh = _calibrate(trees, recent, int(first_contacts))
-    kept = _calibrate(live.trees, recent, live.first_contacts) if live else fresh
-    return kept if kept.caught > fresh.caught + TOLERANCE else fresh
+    jobs = ((each.rows, each.kinds >= 0, _weights(each), FITTED, ROUNDS) for each in (lessons, older))
+    trees, tried = pool.map(boosting.fit, jobs, here=True)
+    first_contacts = np.count_nonzero(lessons.rows[lessons.kinds == REAL, COLUMN["known_count"]] == 0)
+    return replace(_calibrate(tried, recent, int(first_contacts)), trees=trees)
 
 
 def _weights(lessons: Lessons) -> NDArray[np.float64]:
     """Each kind of mistake weighs its share, however often it could be simulated."""
-    kinds, messages = lessons.kinds, max(len(lessons.real_messages()), 1)
-    counts = np.bincount(kinds[kinds >= 0], minlength=len(KINDS))
-    shares = np.array([SHARES[kind] for kind in KINDS]) * (counts > 0)
-    each = MISTAKES_WEIGHT * messages * shares / shares.sum() / np.maximum(counts, messages / 10)
-    weights = np.select([kinds == REAL, kinds == BYSTANDER], [REAL_WEIGHT, BYSTANDER_WEIGHT], each[kinds])
-    return np.where(lessons.robots, weights / 4, weights)
+    kinds, wrong = lessons.kinds, lessons.kinds >= 0
+    real = np.unique(lessons.messages[kinds == REAL])
+    origin = np.where(np.isin(lessons.messages, real), 1, INTERNAL_WEIGHT)
+    totals = np.bincount(kinds[wrong], origin[wrong], len(KINDS))
+    shares = np.array([SHARES[kind] for kind in KINDS]) * (totals > 0)
+    each = MISTAKES_WEIGHT * len(real) * shares / shares.sum() / np.maximum(totals, len(real) / 10)
+    weights = np.select(
+        [kinds == REAL, kinds == BYSTANDER], [REAL_WEIGHT, BYSTANDER_WEIGHT], each[kinds] * origin
+    )
+    # Habits drift, and the memory grows, so newer mail is more like tomorrow's.
+    newness = np.exp(DRIFT * real.searchsorted(lessons.messages) / len(real))
+    weights *= np.where(lessons.robots, ROBOT_WEIGHT, 1) * newness / newness.mean()
+    return weights
 
 
 def _calibrate(trees: Trees, recent: Lessons, first_contacts: int) -> Combiner:

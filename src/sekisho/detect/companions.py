@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from sekisho.detect.circles import SLOTS
 from sekisho.detect.memory import Tables, pair
 from sekisho.detect.standing import LOOKED_AT, has
 from sekisho.jit import jit
@@ -21,7 +22,7 @@ _HABITS = (
 HABITS = tuple(f"{key}_{name}" for key in ("known", "firm") for name in _HABITS)
 FELLOWSHIP = (
     "follows_most", "follows_mean", "firm_follows_most", "firm_follows_mean",
-    "open_least", "open_mean", "fellows_known", "fellows_mail", "list_without",
+    "open_least", "open_mean", "fellows_known", "fellows_mail", "list_without", "bridged",
 )  # fmt: skip
 HABIT_WIDTH, FELLOWSHIP_WIDTH = len(_HABITS), len(FELLOWSHIP)
 
@@ -44,7 +45,8 @@ def habits(
                 first = t.recipient_starts[t.postings[posting] & DOCUMENT_MASK]
                 last = t.recipient_starts[(t.postings[posting] & DOCUMENT_MASK) + 1]
                 shared = 0
-                mates = foreigners = colleagues = mixed = copied = False
+                mates = foreigners = mixed = copied = False
+                colleagues = has(listed, t.senders[t.postings[posting] & DOCUMENT_MASK])
                 for entry in range(first, min(last, first + LOOKED_AT)):
                     other = t.organizations[entry]
                     here = t.addresses[entry] != address and has(listed, t.addresses[entry])
@@ -73,6 +75,7 @@ def fellowship(
     size: int,
     targets: NDArray[np.int64],
     fellows: NDArray[np.int64],
+    circles: NDArray[np.bool_],
 ) -> NDArray[np.float32]:
     """The view from a few of the other recipients: does their mail go to the target, or to any outsider?"""
     rows = np.full((len(targets), FELLOWSHIP_WIDTH), np.nan, np.float32)
@@ -89,18 +92,20 @@ def fellowship(
             asked += 1
             start, end = span(t.postings, fellow if own else pair(sender, fellow), cutoff)
             count = min(end - start, LOOKED_AT)
-            with_address = with_firm = opened = without = 0
+            with_address = with_firm = opened = without = bridged = 0
             for posting in range(end - count, end):
                 first = t.recipient_starts[t.postings[posting] & DOCUMENT_MASK]
                 last = t.recipient_starts[(t.postings[posting] & DOCUMENT_MASK) + 1]
-                firm = outsider = False
+                firm = outsider = bridge = False
                 shared = 0
                 for entry in range(first, min(last, first + LOOKED_AT)):
                     with_address += t.addresses[entry] == address
+                    bridge |= circles[number, t.addresses[entry] & (SLOTS - 1)]
                     firm |= t.organizations[entry] == organization
                     outsider |= t.organizations[entry] != 0 and t.organizations[entry] != own
                     shared += t.addresses[entry] != address and has(listed, t.addresses[entry])
                 with_firm += firm
+                bridged += bridge
                 opened += outsider
                 without += shared == last - first == size - 1
             follows, firm_follows = (with_address + 0.2) / (count + 1), (with_firm + 0.2) / (count + 1)
@@ -114,5 +119,5 @@ def fellowship(
                 (7, 1.0 * count),
             ):
                 row[column] += (value - row[column]) / asked
-            row[8] = max(row[8], without)
+            row[8], row[9] = max(row[8], without), max(row[9], bridged / (count + 1))
     return rows

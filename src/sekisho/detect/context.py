@@ -11,6 +11,7 @@ from sekisho.detect.terms import Reading
 from sekisho.mail.organizations import INTERNAL, Organizations
 from sekisho.text.words import words
 
+NOBODY_QUOTED, NAME_ONLY, COLLEAGUE, OUTSIDER, BY_SENDER = range(5)  # who wrote the quoted message
 ABSENT, QUOTED, IN_AUDIENCE, WRITTEN_OUT, IS_AUTHOR = range(5)
 
 
@@ -42,7 +43,7 @@ class Style(NamedTuple):
     quoted_length: int
     subject_length: int
     greeted: int
-    author_kind: int  # 0 nobody is quoted, 1 a name only, 2 a colleague, 3 an outsider, 4 the sender
+    author_kind: int
     outsiders_quoted: int
     files: int
 
@@ -88,11 +89,11 @@ class Context:
 
     def _author_kind(self) -> int:
         author = self._reading.author
-        if author == self._reading.record.sender or len(self._author & self._sender) > 1:
-            return 4
+        if author == self._reading.record.sender or (author is None and len(self._author & self._sender) > 1):
+            return BY_SENDER
         if author is None:
-            return int(bool(self._author))
-        return 2 if self._organizations.of(author) == INTERNAL else 3
+            return NAME_ONLY if self._author else NOBODY_QUOTED
+        return COLLEAGUE if self._organizations.of(author) == INTERNAL else OUTSIDER
 
     def named(self, entry: Addressee) -> tuple[float, int]:
         """How well the greeting fits, and the quoted author."""

@@ -16,21 +16,25 @@ _BARE = re.compile(
     rf"|({_NAME}(?: and {_NAME})?) *[,!]"
 )
 _HONORIFIC = re.compile(r"(?<![仕同模多異一])様(?![々子式])|さま|さん|殿|どの|御中|先生|各位|-san\b|-sama\b")
+_BETWEEN_NAMES = frozenset(
+    ("and", "all", "dear", "dr", "hi", "madam", "miss", "mr", "mrs", "ms", "or", "prof", "team")
+)
 _NOT_NAMES = frozenset(
     """a actually again agreed all also am and anyway are as at attached but by call can cool dear did do done
     dr everyone excellent fine folks for from fyi gentlemen good great guys have hello here hey hi however i if
     in is it just ladies lot madam me miss mr mrs ms much my no nope not note now of oh ok okay on or our per
     please prof ps re right sama san see sir sirs so sorry sounds sure team thank thanks that the there this to
-    today too unfortunately very was we well what will with wow yeah yep yes you your
+    today too unfortunately very awesome about again bummer buddy congratulations dude enjoy fax good
+    ha help http https man maybe never nice perfect phone question really subject thx tomorrow update www was we well what will with wow yeah yep yes you your
     株式 会社 株式会社 有限 合同 法人 株 様 さま さん 殿 どの 御中 先生 各位 皆 みな 皆さん お ご 御 客 担当 者 部 課 室
     部長 課長 社長 関係 の へ""".split()  # noqa: SIM905
 )
 
 
-def greeted(fresh: str) -> list[str]:
-    """The words that name the people or company addressed, from the normalized text that the sender wrote."""
+def greeted(fresh: str, as_written: str) -> list[str]:
+    """The words that name the people or company addressed, in the normalized text that the sender wrote."""
     lines = [line.strip() for line in fresh.lstrip()[:300].split("\n")[:5]]
-    phrase = _japanese(lines) or _western(lines[0])
+    phrase = _japanese(lines) or _western(lines[0], as_written.lstrip()[:80])
     names = (word for word in words(phrase) if word not in _NOT_NAMES) if phrase else ()
     return [name for name in dict.fromkeys(names) if len(name) > 1 or not name.isascii()][:MOST_NAMES]
 
@@ -51,8 +55,13 @@ def _japanese(lines: list[str]) -> str:
     return " ".join(names)
 
 
-def _western(line: str) -> str:
+def _western(line: str, as_written: str) -> str:
     found = _OPENED.match(line) or _BARE.match(line)
     phrase = found[found.lastindex or 0] if found else ""
     # Unspaced scripts greet with an honorific; without one, a first line is just a sentence.
-    return phrase if phrase and max(phrase) < "\u3000" else ""
+    if not phrase or max(phrase) >= "\u3000":
+        return ""
+    names = [word for word in words(phrase) if word not in _BETWEEN_NAMES]
+    # "Thanks for the offer." and "Any interest" are sentences too. Names would have capitals.
+    is_prose = any(word in _NOT_NAMES or word in as_written for word in names[1:] if len(word) > 2)
+    return "" if not names or names[0] in _NOT_NAMES or is_prose else phrase

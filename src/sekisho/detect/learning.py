@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice, tee
 from typing import Any
 
 import numpy as np
@@ -35,7 +35,7 @@ MOST_STRANGERS, MOST_DONORS = 300, 60
 
 @dataclass(frozen=True, slots=True)
 class Mail:
-    """Messages to learn, oldest first. They are fetched a stretch at a time, since there may be millions."""
+    """Messages to learn, oldest first. They are fetched a few at a time, since there may be millions."""
 
     dates: NDArray[np.float64]
     external: NDArray[np.bool_]
@@ -52,7 +52,10 @@ def advance(model: Model, mail: Mail, settings: Settings, pool: Pool, refit: boo
     learner = _Learner(model, settings, pool, mail.earlier)
     cycles = plan(mail.dates, mail.external, model.messages)
     stretches = chunks(cycles, IN_MEMORY, lambda cycle: cycle.end - cycle.start)
-    steps = (step for stretch in stretches for step in learner.learn(stretch, mail))
+    letters, sent = tee(mail.fetch(at, at + JOB) for at in range(0, len(mail.dates), JOB))
+    results = pool.map(prepare_all, ((some, settings) for some in sent))
+    prepared = zip(chain.from_iterable(letters), chain.from_iterable(results), strict=True)
+    steps = (step for stretch in stretches for step in learner.learn(stretch, prepared))
     for _ in track(steps, "Learning", len(cycles)):
         pass
     return learner.finish(refit)
@@ -67,20 +70,18 @@ class _Learner:
         self._robots, self._named_robots = set(model.robots), set(settings.detection.robots)
         self._donors = list(earlier)
 
-    def learn(self, cycles: list[Cycle], mail: Mail) -> Iterator[None]:
+    def learn(
+        self, cycles: list[Cycle], prepared: Iterator[tuple[Letter, Prepared | None]]
+    ) -> Iterator[None]:
         """Yields after each cycle."""
-        first = cycles[0].start
-        letters = mail.fetch(first, cycles[-1].end)
-        done = self._pool.map(prepare_all, ((some, self._settings) for some in chunks(letters, JOB)))
-        prepared = zip(letters, (each for some in done for each in some), strict=True)
         groups = [[(a, b) for a, b in islice(prepared, cycle.end - cycle.start) if b] for cycle in cycles]
 
         self._memory, self._is_indexed = self._memory.pruned(), False
-        cutoff = len(self._memory)
+        cutoff, directory = len(self._memory), self._memory.directory
         self._memory = self._memory.extended(
             [each.trace for group in groups for _, each in group], self._organizations
         )
-        if any(cycle.quota for cycle in cycles):
+        if is_studied := any(cycle.quota for cycle in cycles):
             self._index()
         arrays = self._memory.arrays() | self._lookalikes.arrays()
         jobs, chosen = [], []
@@ -92,11 +93,14 @@ class _Learner:
                 -MOST_DONORS:
             ]
             if studied:
-                some = [group[at][0] for at in studied]
+                # Display names have no cutoff, so each cycle gets those that were known before it.
+                known, some = arrays | directory.arrays(), [group[at][0] for at in studied]
                 jobs.append(
-                    (arrays, self._settings, cutoff, some, self._strangers(group, cutoff), self._donors)
+                    (known, self._settings, cutoff, some, self._strangers(group, cutoff), self._donors)
                 )
             cutoff += len(group)
+            if is_studied:
+                directory = directory.extended(entry for _, each in group for entry in each.trace.recipients)
 
         pool = self._pool if sum(map(len, chosen)) >= WORTH_SHARING else Pool()
         results = pool.map(_study, jobs, here=True)
@@ -108,7 +112,6 @@ class _Learner:
             self._model.cascade.learn([each.example for _, each in group])
             self._messages += len(group)
             yield
-        next(results, None)  # lets the pool finish
 
     def finish(self, refit: bool) -> Model:
         pruned = self._memory.pruned()
@@ -122,7 +125,7 @@ class _Learner:
             memory=self._memory,
             lookalikes=self._lookalikes,
             lessons=lessons,
-            combiner=combiner.fit(lessons, self._model.combiner) if is_new else self._model.combiner,
+            combiner=combiner.fit(lessons, self._pool) if is_new else self._model.combiner,
             messages=self._messages,
             robots=frozenset(self._robots),
         )

@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from rapidfuzz import process
 from rapidfuzz.distance import OSA, Prefix
 
+from sekisho.detect.circles import circles
 from sekisho.detect.companions import fellowship, habits
 from sekisho.detect.context import Context
+from sekisho.detect.hearsay import hearsay
 from sekisho.detect.likeness import PROFILE, profiles, survey
 from sekisho.detect.lookalikes import Lookalikes, Twin
 from sekisho.detect.memory import (
@@ -26,16 +28,25 @@ from sekisho.detect.memory import (
 )
 from sekisho.detect.names import longest_shared, names_of
 from sekisho.detect.record import TO, Addressee
-from sekisho.detect.signals import CIRCLE_PROFILE, FILE, Rows, assemble
+from sekisho.detect.signals import FILE, SORT_PROFILE, Rows, assemble
 from sekisho.detect.standing import STANDING, ballots, candidates, standings
-from sekisho.detect.terms import MENTIONED, Channel, Reading, fact, file_query, message_query, terms_of
+from sekisho.detect.terms import (
+    MENTIONED,
+    Channel,
+    Reading,
+    fact,
+    file_query,
+    message_query,
+    terms_in,
+    terms_of,
+)
 from sekisho.mail.organizations import INTERNAL, Organizations
 
 RIVALS = 3
 CANDIDATES = 8
 FELLOWS = 6  # how many of the other recipients are looked at closely
 _WORDS = PROFILE.index("fresh_words")
-_CIRCLE_COLUMNS = [PROFILE.index(name) for name in CIRCLE_PROFILE]
+_SORT_COLUMNS = [PROFILE.index(name) for name in SORT_PROFILE]
 _FILE_STANDING = [
     STANDING.index(f"{side}_{channel}")
     for channel, sides in (("file", 3), ("text", 3), ("named", 2))
@@ -120,13 +131,13 @@ class Scene:
         targets = [entry.address for each in addressings for entry in each.targets]
         numbers = {address: at for at, address in enumerate(dict.fromkeys(targets))}
 
-        wanted = [pair(self._sender, circle) for circle in (INWARD, FIRST_CONTACTS, PRIVATE, BUSINESS)]
+        wanted = [pair(self._sender, sort) for sort in (INWARD, FIRST_CONTACTS, PRIVATE, BUSINESS)]
         wanted += [rival.address for rival in self._rivals]
         wanted += [
             key for address in numbers for key in (pair(self._sender, keys[address][0]), *keys[address])
         ]
         profiled = profiles(t, self._probe, np.array(wanted, np.int64))
-        inside, new, private, business = profiled[:4, _CIRCLE_COLUMNS].tolist()
+        inside, new, private, business = profiled[:4, _SORT_COLUMNS].tolist()
         rival_words = profiled[4 : 4 + len(self._rivals), _WORDS : _WORDS + 2].tolist()
         profiled = profiled[4 + len(self._rivals) :].reshape(len(numbers), -1)
 
@@ -140,6 +151,10 @@ class Scene:
             about = self._about(address, keys[address], counts, mention)
             own[address] = (*shared, *self.context.fit(everyone[address]), *about, *inside, *new, *sorts)
 
+        distinct = np.array([keys[address] for address in numbers], np.int64)
+        members, circled = circles(
+            t, cutoff, self._sender, distinct, self._neighbours, self._alike, self._votes
+        )
         plain, blocks = [], []
         for each in addressings:
             listed = {key for entry in each.recipients for key in keys[entry.address] if key}
@@ -153,7 +168,16 @@ class Scene:
                 (
                     standings(t, self._neighbours, self._alike, self._votes, ordered, chosen),
                     habits(t, cutoff, ordered, size, chosen),
-                    fellowship(t, cutoff, self._sender, ordered, size, chosen, few),
+                    fellowship(
+                        t,
+                        cutoff,
+                        self._sender,
+                        ordered,
+                        size,
+                        chosen,
+                        few,
+                        members[[numbers[e.address] for e in each.targets]],
+                    ),
                     self._file_rows(each.targets, ordered, chosen),
                 )
             )
@@ -163,13 +187,30 @@ class Scene:
             plain += [
                 (*own[entry.address], *row, *rival) for entry, row in zip(each.targets, among, strict=True)
             ]
-        by_target = profiled[[numbers[address] for address in targets]]
+        heard = self._hearsay([everyone[address] for address in numbers], keys)
+        by_target = np.concatenate([profiled, heard, circled], 1)[[numbers[address] for address in targets]]
         return assemble(
             [np.array(plain, np.float32), by_target, *map(np.concatenate, zip(*blocks, strict=True))]
         )
 
     def contact_entries(self) -> list[Addressee]:
         return list(map(self.knowledge.memory.directory.__getitem__, self.contacts))
+
+    def _hearsay(self, entries: list[Addressee], keys: Keys) -> Rows:
+        groups: list[tuple[int, Sequence[str]]] = []
+        for entry in entries:
+            names, is_private = (
+                names_of(entry.address, entry.name),
+                keys[entry.address][0] == keys[entry.address][1],
+            )
+            company = () if is_private else names.company_pieces
+            person, firm = ([p for p in pieces if len(p.encode()) > 4] for pieces in (names.pieces, company))
+            groups += [(MENTIONED, [entry.address]), (Channel.TEXT, person), (Channel.TEXT, firm)]
+        starts = np.cumsum([0, *(len(clues) for _, clues in groups)])
+        chosen = np.array([keys[entry.address] for entry in entries], np.int64)
+        return hearsay(
+            self.knowledge.memory.tables, self._probe, self._sender, chosen, terms_in(groups).terms, starts
+        )
 
     def _about_sender(self, inside: float) -> tuple[float, ...]:
         count = self.knowledge.count_word

@@ -1,16 +1,20 @@
 """The names and order of the numbers by which the combiner judges one recipient of one message."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sekisho.detect import cascade
+from sekisho.detect.circles import CIRCLE
 from sekisho.detect.companions import FELLOWSHIP, HABITS
 from sekisho.detect.content import Content
 from sekisho.detect.context import Fit, Style
+from sekisho.detect.hearsay import HEARSAY
 from sekisho.detect.likeness import PROFILE
 from sekisho.detect.standing import STANDING
+from sekisho.detect.summaries import SUMMARIES, Clues
 
 Rows = NDArray[np.float32]
 
@@ -30,10 +34,8 @@ FILE = (
     "file_names_here", "file_names_elsewhere", "file_words", "file_doubt",
 )  # fmt: skip
 # The sender's mail to colleagues, to new contacts, to addresses of the recipient's sort, and of the other sort.
-CIRCLE_PROFILE = ("count", "mean_text", "fresh_words", "all_words", "usual_manner")
-_CIRCLES = tuple(
-    f"{circle}_{name}" for circle in ("inside", "new", "peers", "unlike") for name in CIRCLE_PROFILE
-)
+SORT_PROFILE = ("count", "mean_text", "fresh_words", "all_words", "usual_manner")
+_SORTS = tuple(f"{sort}_{name}" for sort in ("inside", "new", "peers", "unlike") for name in SORT_PROFILE)
 _PROFILES = tuple(f"{key}_{name}" for key in ("pair", "known", "firm") for name in PROFILE)
 _CONTENT = tuple(f"cascade_{name}" for name in cascade.SIGNALS)
 # Trees cannot subtract, so the comparisons that matter are made for them.
@@ -52,19 +54,31 @@ _LEADS = {
     "lead_author_fit": ("author_fit", "others_author_fit"),
 }
 SIGNALS = (
-    *(*Style._fields, *SENDER, *Fit._fields, *ADDRESS, *_CIRCLES, *LIST),
-    *(*_PROFILES, *STANDING, *HABITS, *FELLOWSHIP, *FILE, *_CONTENT, *_LEADS),
+    *(*Style._fields, *SENDER, *Fit._fields, *ADDRESS, *_SORTS, *LIST),
+    *(*_PROFILES, *HEARSAY, *CIRCLE, *STANDING, *HABITS, *FELLOWSHIP, *FILE, *_CONTENT, *SUMMARIES, *_LEADS),
 )
 COLUMN = {name: at for at, name in enumerate(SIGNALS)}
-FILE_COLUMNS = [COLUMN[name] for name in FILE]
+# The trees are spared the rest, which nearly repeat these and cost as much time to fit.
+_SPARED = re.compile(
+    r".*_(named|opening)$|(pair|known|firm)_file$"
+    r"|(address|organization|others|colleagues)_(text|fresh|greeting|subject|thread|file|manner)$"
+    r"|(address|organization|others)_author$|rivals_(fresh|thread|file|manner)$"
+    r"|pair_(age|author|covered|fresh|greeted_share|greeting|subject|text|thread)$"
+    r"|firm_(age|author|covered|fresh|greeted_share|subject|alone|mixes|with_mates|all_words|mean_text)$"
+    r"|(new|peers|unlike|inside)_fresh_words$|(name|company)_in_fresh$"
+)
+FITTED = [at for at, name in enumerate(SIGNALS) if name in (*FILE, *_LEADS) or not _SPARED.match(name)]
+_CLUES, _SUMMARIES = [COLUMN[name] for name in Clues._fields], COLUMN[SUMMARIES[0]]
 _MORE, _LESS = (np.array([COLUMN[names[side]] for names in _LEADS.values()]) for side in (0, 1))
 
 
 def assemble(blocks: Sequence[Rows]) -> Rows:
     """From the blocks up to and including FILE. The content signals stay unknown until `add_content`."""
     rows = np.concatenate(
-        [*blocks, np.full((len(blocks[0]), len(_CONTENT) + len(_LEADS)), np.nan, np.float32)], 1
+        [*blocks, np.full((len(blocks[0]), len(SIGNALS) - COLUMN[_CONTENT[0]]), np.nan, np.float32)], 1
     )
+    clues = np.fmax(rows[:, _CLUES], 0).tolist()
+    rows[:, _SUMMARIES : -len(_LEADS)] = [Clues._make(row).summaries() for row in clues]
     rows[:, -len(_LEADS) :] = rows[:, _MORE] - rows[:, _LESS]
     return rows
 

@@ -131,7 +131,7 @@ class Simulator:
         if not author or self._of(author) == INTERNAL or not context.style.greeted:
             return None
         named = any(context.fit(entry).greeting_fit > 2 for entry in self._record.recipients)
-        return self._besides(Addressee(author)) if named and self._random.random() < 0.3 else None
+        return self._besides(Addressee(author)) if named else None
 
     def mistyped_domain(self) -> "Made":
         """Ours too. A slip in a domain that nobody here has used is beyond anyone's knowing."""
@@ -285,7 +285,7 @@ SHARES = {
     **dict.fromkeys(
         ("wrong_contact", "autocomplete", "added_contact", "leak", "stranger", "wrong_attachment"), 3.0
     ),
-    "colleagues_contact": 2.0,
-    **dict.fromkeys(("previous_recipients", "mistyped_domain", "mistyped_person", "reply_all"), 0.5),
+    "colleagues_contact": 3.0,
+    **dict.fromkeys(("previous_recipients", "mistyped_domain", "mistyped_person", "reply_all"), 0.4),
 }
 KINDS = tuple(SHARES)

@@ -82,7 +82,7 @@ def read(record: Record) -> Reading:
         quoted_words=words(parts.quoted),
         author_words=[word for word in words(parts.author) if word.isalpha() and word not in _STAMP_WORDS],
         file_words=tuple(words(f"{file.name}\n{file.text}") for file in record.files),
-        greeting=greeted(parts.fresh),
+        greeting=greeted(parts.fresh, record.body),
         author=authors[0] if authors else None,
         mentioned=addresses_in(text),
         reply=subject.startswith(_REPLY_PREFIXES),
@@ -103,7 +103,7 @@ def fact(name: str) -> int:
 
 
 def terms_of(role: int, names: Sequence[str]) -> Terms:
-    return _terms([(role, names)]).terms
+    return terms_in([(role, names)]).terms
 
 
 def message_query(reading: Reading) -> Query:
@@ -111,7 +111,7 @@ def message_query(reading: Reading) -> Query:
     named = [word for word in own[:80] if word not in reading.greeting]
     seen = set(own)
     quoted = [word for word in _distinct(reading.quoted_words, MOST_WORDS) if word not in seen]
-    return _terms(
+    return terms_in(
         [
             (Channel.FRESH, own),
             (Channel.TEXT, quoted[: MOST_WORDS - len(own)]),
@@ -123,7 +123,7 @@ def message_query(reading: Reading) -> Query:
 
 def file_query(file: File, file_words: list[str]) -> Query:
     distinct = _distinct(file_words, MOST_FILE_WORDS)
-    return _terms(
+    return terms_in(
         [(Channel.FRESH, distinct), (Channel.NAMED, distinct), (Channel.FILE, _sketch(file, file_words))]
     )
 
@@ -148,7 +148,7 @@ def remembered_terms(reading: Reading, organizations: Organizations) -> NDArray[
         *((Channel.FILE, _sketch(*pair)) for pair in zip(record.files, reading.file_words, strict=True)),
         *_roles(reading),
     ]
-    return np.unique(_terms(groups).terms).astype(np.uint32)
+    return np.unique(terms_in(groups).terms).astype(np.uint32)
 
 
 def _distinct(found: Iterable[str], most: int) -> list[str]:
@@ -177,6 +177,7 @@ def _manner(reading: Reading) -> list[str]:
     return [
         f"{reading.reply} {reading.forward} {quoted}",
         f"forward {bool(reading.forward)}",
+        f"prefix {record.subject[:12].rpartition(':')[0]}",  # "RE:" or "Re:" tells the other side's client
         f"quoted {quoted}",
         f"length {len(reading.fresh_words).bit_length() // 2}",
         f"greeted {bool(reading.greeting)}",
@@ -193,7 +194,7 @@ def _sketch(file: File, file_words: list[str]) -> list[str]:
     return [file.digest, *map(str, triples[:SKETCH_SIZE].tolist())] if file.text else [file.digest]
 
 
-def _terms(groups: Sequence[tuple[int, Sequence[str]]]) -> Query:
+def terms_in(groups: Sequence[tuple[int, Sequence[str]]]) -> Query:
     hashes = hash_words([name for _, names in groups for name in names])
     roles = np.array([role for role, _ in groups], np.int8).repeat([len(names) for _, names in groups])
     tagged = ((hashes ^ _SALTS[roles]) >> np.uint64(33)) | np.uint64(TAG)

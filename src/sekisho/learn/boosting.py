@@ -3,6 +3,7 @@
 Scoring from the arrays needs no scikit-learn and no pickle, and takes microseconds for one row.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -52,14 +53,18 @@ def _scores(
 
 
 def fit(
-    rows: NDArray[np.float32], labels: NDArray[np.bool_], weights: NDArray[np.float64], rounds: int
+    rows: NDArray[np.float32],
+    labels: NDArray[np.bool_],
+    weights: NDArray[np.float64],
+    columns: Sequence[int],
+    rounds: int,
 ) -> Trees:
-    """NaN is a value of its own. The same input gives the same trees."""
+    """Splits only on `columns`. NaN is a value of its own. The same input gives the same trees."""
     from sklearn.ensemble import HistGradientBoostingClassifier
     from threadpoolctl import threadpool_limits
 
     # scikit-learn's own binning of weighted rows takes longer than the boosting.
-    edges = {at: found for at, column in enumerate(rows.T) if len(found := _edges(column))}
+    edges = {at: found for at in columns if len(found := _edges(rows[:, at]))}
     binned = np.empty((len(rows), len(edges)), order="F")
     for column, (at, found) in zip(binned.T, edges.items(), strict=True):
         values = np.ascontiguousarray(rows[:, at])

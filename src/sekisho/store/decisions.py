@@ -49,9 +49,9 @@ def approvals(site: Site) -> set[tuple[str, str]]:
 
 def approved(site: Site, sender: str, recipient: str, topic: str) -> bool:
     """Whether a person lately approved this sender, recipient and thread. Addresses are canonical."""
-    thread = thread_of(sender, recipient, topic)
-    if thread is None:
+    if not topic:  # mail with no subject is no thread
         return False
+    thread = thread_of(sender, recipient, topic)
     with site.engine.connect() as connection:
         since = time.time() - APPROVAL_DAYS * DAY
         return connection.scalar(_approval, {"thread": thread, "since": since}) is not None
@@ -65,9 +65,8 @@ def forget(site: Site, recipients: Collection[str] = (), message_keys: Collectio
                 connection.execute(decisions.update().where(column.in_(batch)).values(thread=None))
 
 
-def thread_of(sender: str, recipient: str, topic: str) -> str | None:
-    """Mail with no subject is no thread."""
-    return xxhash.xxh3_128_hexdigest(storable(f"{sender}\n{recipient}\n{topic}").encode()) if topic else None
+def thread_of(sender: str, recipient: str, topic: str) -> str:
+    return xxhash.xxh3_128_hexdigest(storable(f"{sender}\n{recipient}\n{topic}").encode())
 
 
 def settle(connection: Connection, hold_id: str, recipient: str, outcome: str, thread: str | None) -> None:
