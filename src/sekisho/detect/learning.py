@@ -30,7 +30,7 @@ IN_MEMORY = 40_000  # messages at a time
 JOB = 500
 WORTH_SHARING = 2000  # messages to study
 ROBOTS_SHARE, INTERNAL_SHARE = 0.1, 0.6  # studied, beside a cycle's quota of people's external mail
-MOST_STRANGERS, MOST_DONORS = 300, 60
+MOST_STRANGERS, MOST_DONORS = 300, 300
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,6 +13,7 @@ from rapidfuzz.distance import OSA, Prefix
 from sekisho.detect.circles import circles
 from sekisho.detect.companions import fellowship, habits
 from sekisho.detect.context import Context
+from sekisho.detect.enclosures import Enclosure, least_fitting
 from sekisho.detect.hearsay import hearsay
 from sekisho.detect.likeness import PROFILE, profiles, survey
 from sekisho.detect.lookalikes import Lookalikes, Twin
@@ -28,8 +29,8 @@ from sekisho.detect.memory import (
 )
 from sekisho.detect.names import longest_shared, names_of
 from sekisho.detect.record import TO, Addressee
-from sekisho.detect.signals import FILE, SORT_PROFILE, Rows, assemble
-from sekisho.detect.standing import STANDING, ballots, candidates, standings
+from sekisho.detect.signals import SORT_PROFILE, Rows, assemble
+from sekisho.detect.standing import ballots, candidates, standings
 from sekisho.detect.terms import (
     MENTIONED,
     Channel,
@@ -47,11 +48,6 @@ CANDIDATES = 8
 FELLOWS = 6  # how many of the other recipients are looked at closely
 _WORDS = PROFILE.index("fresh_words")
 _SORT_COLUMNS = [PROFILE.index(name) for name in SORT_PROFILE]
-_FILE_STANDING = [
-    STANDING.index(f"{side}_{channel}")
-    for channel, sides in (("file", 3), ("text", 3), ("named", 2))
-    for side in ("organization", "rivals", "colleagues")[:sides]
-]
 Keys = dict[str, tuple[int, int]]  # of each address and of its organization
 
 
@@ -120,7 +116,7 @@ class Scene:
         self._uses = sum(self.contacts.values())
         self._sent = knowledge.count(pair(sender, OUTWARD))
         queries = map(file_query, reading.record.files, reading.file_words)
-        self._files = [survey(t, cutoff, sender, query.terms, query.channels) for query in queries]
+        self._files = [Enclosure(t, cutoff, sender, query) for query in queries]
         self.doubtful_files: dict[str, str] = {}
 
     def rows(self, addressings: Sequence[Addressing]) -> Rows:
@@ -302,19 +298,7 @@ class Scene:
         self, targets: Sequence[Addressee], listed: NDArray[np.int64], chosen: NDArray[np.int64]
     ) -> Rows:
         """For each target, the signals of the attachment that fits it least."""
-        if not self._files:
-            return np.full((len(targets), len(FILE)), nan, np.float32)
-        t = self.knowledge.memory.tables
-        rows = np.empty((len(self._files), len(targets), len(FILE)), np.float32)
-        for row, (probe, neighbours, alike) in zip(rows, self._files, strict=True):
-            row[:, :8] = standings(t, neighbours, alike, np.zeros(len(alike)), listed, chosen)[
-                :, _FILE_STANDING
-            ]
-            row[:, 8] = profiles(t, probe, chosen[:, 1].copy())[:, _WORDS]
-            row[:, 9] = (
-                row[:, 1:3].max(1) - row[:, 0] + row[:, 4:6].max(1) - row[:, 3] + row[:, 7] - row[:, 6]
-            )
-        worst = rows[:, :, 9].argmax(0)
-        for entry, at in zip(targets, worst.tolist(), strict=True):
+        rows, worst = least_fitting(self._files, listed, chosen)
+        for entry, at in zip(targets, worst, strict=False):
             self.doubtful_files[entry.address] = self.reading.record.files[at].name
-        return rows[worst, np.arange(len(targets))]
+        return rows

@@ -11,6 +11,7 @@ from sekisho.detect.circles import CIRCLE
 from sekisho.detect.companions import FELLOWSHIP, HABITS
 from sekisho.detect.content import Content
 from sekisho.detect.context import Fit, Style
+from sekisho.detect.enclosures import FILE
 from sekisho.detect.hearsay import HEARSAY
 from sekisho.detect.likeness import PROFILE
 from sekisho.detect.standing import STANDING
@@ -28,10 +29,6 @@ LIST = (
     "others_greeting_fit", "others_author_fit", "others_place", "others_name", "others_known", "others_quoted",
     "absent_participants", "missing_vote", "missing_kind", "missing_greeting_fit", "missing_author_fit",
     "missing_prefix", "author_prefix", "rival_fresh_words", "rival_all_words",
-)  # fmt: skip
-FILE = (
-    "file_here", "file_elsewhere", "file_inside", "file_text_here", "file_text_elsewhere", "file_text_inside",
-    "file_names_here", "file_names_elsewhere", "file_words", "file_doubt",
 )  # fmt: skip
 # The sender's mail to colleagues, to new contacts, to addresses of the recipient's sort, and of the other sort.
 SORT_PROFILE = ("count", "mean_text", "fresh_words", "all_words", "usual_manner")

@@ -168,7 +168,9 @@ class Simulator:
     def wrong_attachment(self) -> "Made":
         """The cover note is right, but a file meant for colleagues or for another client goes with it."""
         record, donors = self._record, self._surroundings.with_files
-        for donor in self._random.sample(donors, min(len(donors), 12)) if record.files else ():
+        drawn = self._random.sample(donors, len(donors)) if record.files else []
+        # People pick the wrong file from among their own, which look much alike.
+        for donor in sorted(drawn, key=lambda each: each.sender != record.sender)[:12]:
             if not ({self._of(entry.address) for entry in donor.recipients} - {INTERNAL}) & self._meant:
                 files = [file for file in donor.files if file.text and file not in record.files]
                 if files:
@@ -263,7 +265,7 @@ Made = tuple[Record, Addressee] | None
 _EXTERNAL_KINDS: dict[Callable[[Simulator], Made], float] = {
     Simulator.wrong_contact: 6,
     Simulator.autocomplete: 6,
-    Simulator.wrong_attachment: 6,
+    Simulator.wrong_attachment: 30,  # few messages have a file, so nearly each is used
     Simulator.added_contact: 3,
     Simulator.previous_recipients: 2,
     Simulator.colleagues_contact: 2,

@@ -17,8 +17,8 @@ from sekisho.text.hashes import hash_words
 from sekisho.text.words import normalize, words
 
 MOST_WORDS = 200
-MOST_FILE_WORDS = 150
-SKETCH_SIZE = 12
+MOST_FILE_WORDS = 300
+SKETCH_SIZE = 24
 TAG = 1 << 31  # words lie below it; a tag is a word in a role, such as a greeted name
 FACT = 1 << 38  # senders, addresses and organizations lie above it
 
@@ -131,7 +131,7 @@ def file_query(file: File, file_words: list[str]) -> Query:
 def remembered_terms(reading: Reading, organizations: Organizations) -> NDArray[np.uint32]:
     record = reading.record
     text = _distinct(_own_words(reading) + reading.quoted_words, MOST_WORDS)
-    text += _distinct((word for found in reading.file_words for word in found[:400]), 2 * MOST_FILE_WORDS)
+    text += _distinct((word for found in reading.file_words for word in found[:800]), 2 * MOST_FILE_WORDS)
     outside = [entry for entry in record.recipients if organizations.of(entry.address) != INTERNAL]
     called = []
     if len({organizations.of(entry.address) for entry in outside}) == 1:
