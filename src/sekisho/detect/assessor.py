@@ -144,7 +144,7 @@ def _is_plainly_for_another(row: Rows) -> bool:
         signal["greeting_fit"] < COMPANY_FITS
         and not signal["others_greeting_fit"] >= COMPANY_FITS
         and not signal["place"]
-        and signal["rivals_greeting"] > 2 * signal["organization_greeting"]
+        and signal["rivals_greeting"] > 2 * signal["address_greeting"]
         and signal["rivals_text"] > 2 * signal["organization_text"] + PLAIN_LEAD
     )
 

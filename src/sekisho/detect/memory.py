@@ -101,7 +101,7 @@ class Memory:
         added = np.array(listed, np.int64).reshape(-1, 2)
         tables = old._replace(
             days=np.append(old.days, [trace.date / DAY for trace in traces]),
-            senders=np.append(old.senders, [fact(trace.sender) for trace in traces]),
+            senders=np.append(old.senders, np.array([fact(trace.sender) for trace in traces], np.int64)),
             term_starts=_more_starts(old.term_starts, [len(trace.terms) for trace in traces]),
             terms=np.concatenate([old.terms, *(trace.terms for trace in traces)]),
             recipient_starts=_more_starts(old.recipient_starts, [len(trace.recipients) for trace in traces]),

@@ -1,21 +1,22 @@
 """Where import and training run: in this process, on every core or on Dask, with the same result."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, CancelledError
+from concurrent.futures import BrokenExecutor, CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from itertools import chain, islice
 from typing import Any, TypeVar
 
-from joblib import Parallel, cpu_count, delayed
+from joblib import Parallel, cpu_count, delayed, parallel_config
 
 from sekisho.errors import SekishoError
 from sekisho.settings.detection import TrainingSettings
 
 T = TypeVar("T")
+Job = tuple[Any, ...]
 WORTH_STARTING = 12  # jobs; fewer are done before a new process has imported its libraries
-CLUSTER_ROUND = 256  # jobs
+CLUSTER_ROUND = 128  # jobs
 ATTEMPTS = 3
+CONNECT_SECONDS = 10
 
 
 class Pool:
@@ -23,17 +24,16 @@ class Pool:
 
     def __init__(self, processes: int = 1, faults: tuple[type[BaseException], ...] = ()) -> None:
         self._processes, self._faults, self._started = processes, faults, False
+        self._rounds = ThreadPoolExecutor(1)
 
-    def map(
-        self, function: Callable[..., T], jobs: Iterable[tuple[Any, ...]], here: bool = False
-    ) -> Iterator[T]:
-        """In order, with only a few jobs under way at a time, so that memory stays flat.
+    def map(self, function: Callable[..., T], jobs: Iterable[Job], here: bool = False) -> Iterator[T]:
+        """In order. The workers stay one round of jobs ahead of the caller, so that memory stays flat.
 
-        `here` keeps them on this machine, whose processes map large arrays instead of copying them.
+        `here` keeps the jobs on this machine, whose processes map large arrays instead of copying them.
         """
         jobs = iter(jobs)
         if self._faults and not here:
-            backend, processes, size = "dask", -1, CLUSTER_ROUND
+            backend, size = "dask", CLUSTER_ROUND
         else:
             first = list(islice(jobs, WORTH_STARTING))
             jobs = chain(first, jobs)
@@ -41,22 +41,22 @@ class Pool:
             if self._processes == 1 or not self._started:
                 yield from (function(*job) for job in jobs)
                 return
-            backend, processes, size = "loky", self._processes, 16 * max(self._processes, 4)
-        # joblib runs ahead of a slow consumer without limit, so it is given one round of jobs at a time.
-        failures = 0
-        while waiting := deque(islice(jobs, size)):
-            while waiting:
-                try:
-                    parallel = Parallel(processes, backend, return_as="generator", batch_size=1)
-                    for result in parallel([delayed(function)(*job) for job in waiting]):
-                        waiting.popleft()
-                        yield result
-                except (BrokenExecutor, *self._faults) as error:
-                    if (failures := failures + 1) == ATTEMPTS:
-                        cause = "it may have run out of memory" if backend == "loky" else repr(error)[:200]
-                        raise SekishoError(
-                            f"training lost a worker {ATTEMPTS} times ({cause}); imported mail is kept"
-                        ) from None
+            backend, size = "loky", 16 * max(self._processes, 3)
+        done: list[T] = []
+        while some := list(islice(jobs, size)):
+            under_way = self._rounds.submit(self._run, function, some, backend)
+            yield from done
+            done = under_way.result()
+        yield from done
+
+    def _run(self, function: Callable[..., T], jobs: list[Job], backend: str) -> list[T]:
+        for _ in range(ATTEMPTS):
+            try:
+                with parallel_config(backend, n_jobs=self._processes if backend == "loky" else -1):
+                    return list(Parallel(batch_size=1)(delayed(function)(*job) for job in jobs))
+            except (BrokenExecutor, *self._faults) as error:
+                cause = "it may have run out of memory" if backend == "loky" else repr(error)[:200]
+        raise SekishoError(f"training lost a worker {ATTEMPTS} times ({cause}); imported mail is kept")
 
 
 @contextmanager
@@ -72,7 +72,7 @@ def pool(settings: TrainingSettings) -> Iterator[Pool]:
         raise SekishoError("training.dask needs Dask: pip install 'sekisho[dask]'") from None
     with ExitStack() as stack:
         try:
-            stack.enter_context(Client(settings.dask, timeout=10))
+            stack.enter_context(Client(settings.dask, timeout=CONNECT_SECONDS))
         except (OSError, ValueError) as error:
             raise SekishoError(f"cannot reach the Dask scheduler at {settings.dask}: {error}") from None
         yield Pool(processes, (KilledWorker, CommClosedError, CancelledError, TimeoutError))

@@ -118,7 +118,8 @@ def refused(stage: Stage, organization: str) -> Reason:
 def mistyped(knowledge: Knowledge, sender: str, address: str, twin: Twin) -> tuple[Reason, str | None]:
     domain, known = address.rpartition("@")[2], twin.address.rpartition("@")[2]
     organization = knowledge.organizations.of(twin.address)
-    if twin.public or knowledge.count(pair(fact(sender), fact(organization))):
+    is_senders = twin.public or knowledge.count(pair(fact(sender), fact(organization)))
+    if is_senders and not _is_typo(knowledge, twin.address):
         text = f"{domain} looks like a misspelling of {known}.", f"{domain} は {known} の入力誤りのようです。"
         return Reason("mistyped-domain", *text), twin.address
     text = (
@@ -138,6 +139,12 @@ def wrong_file(scene: Scene, entry: Addressee) -> Reason:
     )
 
 
+def _is_typo(knowledge: Knowledge, address: str) -> bool:
+    """The archive has its own slips, and they are not to be offered."""
+    twin = knowledge.twin(address)
+    return twin is not None and twin.mistyped
+
+
 def _rival(scene: Scene) -> str | None:
     """The organization, of those the sender writes to and left off, that the text clearly suits."""
     of = scene.knowledge.organizations.of
@@ -155,11 +162,8 @@ def _better_address(scene: Scene, entry: Addressee, signal: dict[str, float]) ->
         is_colleague = scene.knowledge.organizations.of(author) == INTERNAL
         if signal["listed"] == 1 or not (is_colleague or signal["others_place"] == IS_AUTHOR):
             return author
-    absent = [
-        each
-        for each in scene.contact_entries()
-        if each.address not in listed and not ((twin := scene.knowledge.twin(each.address)) and twin.mistyped)
-    ]
+    contacts = (each for each in scene.contact_entries() if each.address not in listed)
+    absent = [each for each in contacts if not _is_typo(scene.knowledge, each.address)]
     if not signal["known_count"] and (
         near := [e for e in absent if OSA.distance(e.address, entry.address) <= 2]
     ):
