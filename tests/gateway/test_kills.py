@@ -46,7 +46,7 @@ def keep_sending(port, seed, acknowledged, done):
 @pytest.mark.parametrize("route", ["proxy", "filter", "milter"])
 def test_no_acknowledged_recipient_is_lost(make_site, route):
     if route == "milter":
-        pytest.importorskip("milter", reason="needs libmilter-dev and pip install 'sekisho[milter]'")
+        pytest.importorskip("milter", reason="needs libmilter-dev and pip install '.[milter]'")
     pick, acknowledged, done = random.Random(route), {}, threading.Event()
     administrator = gateway_holds.Actor("admin", is_administrator=True)
     with contextlib.ExitStack() as stack:

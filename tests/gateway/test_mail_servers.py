@@ -29,7 +29,7 @@ by_milter = pytest.mark.parametrize("route", ["postfix-milter", "sendmail"], ind
 def route(request, tmp_path_factory):
     name, folder = request.param, tmp_path_factory.mktemp("route")
     if name != "postfix-filter":
-        pytest.importorskip("milter", reason="needs libmilter-dev and pip install 'sekisho[milter]'")
+        pytest.importorskip("milter", reason="needs libmilter-dev and pip install '.[milter]'")
     with Sink() as sink:
         mta = Sendmail(sink.port) if name == "sendmail" else Postfix(sink.port, name[8:], ALIAS)
         # The rule on PARTNER keeps the model's opinion out of the tests that are not about it.

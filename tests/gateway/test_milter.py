@@ -37,7 +37,7 @@ mt.set_timeout(90)
 
 @pytest.fixture(scope="module")
 def milter(tmp_path_factory):
-    pytest.importorskip("milter", reason="needs libmilter-dev and pip install 'sekisho[milter]'")
+    pytest.importorskip("milter", reason="needs libmilter-dev and pip install '.[milter]'")
     if not shutil.which("miltertest"):
         pytest.skip("needs Debian's package miltertest")
     folder, socket = tmp_path_factory.mktemp("milter"), f"inet:{free_port()}@127.0.0.1"

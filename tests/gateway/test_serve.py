@@ -62,7 +62,7 @@ def get(serve, path, listener="metrics"):
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     """Every listener at once, with one worker each. The milter stands behind Postfix."""
-    pytest.importorskip("milter", reason="needs libmilter-dev and pip install 'sekisho[milter]'")
+    pytest.importorskip("milter", reason="needs libmilter-dev and pip install '.[milter]'")
     with Sink() as sink, Postfix(sink.port, "milter") as postfix:
         listeners = listen_anywhere("proxy", "outbound_proxy", "inbound_proxy", "metrics", "web")
         gateway = {**listeners, "milter": postfix.gateway["milter"], "relay": sink.address, "workers": 1}

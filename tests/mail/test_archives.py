@@ -80,7 +80,7 @@ ARCHIVES = {
 @pytest.mark.parametrize("kind", ARCHIVES)
 def test_each_kind_is_read_from_a_file_from_a_pipe_and_after_an_interruption(kind, tmp_path, monkeypatch):
     if "pst" in kind:
-        pytest.importorskip("pypff", reason="pip install 'sekisho[pst]'")
+        pytest.importorskip("pypff", reason="pip install '.[pst]'")
     path = write(tmp_path, {"export": ARCHIVES[kind]}) / "export"
     monkeypatch.setattr(sys, "stdin", SimpleNamespace(buffer=io.BytesIO(ARCHIVES[kind])))
     assert subjects(read_archives([path])) == subjects(read_archives(["-"])) == ["a", "b"]
@@ -224,7 +224,7 @@ def test_a_journal_report_gives_the_message_and_its_real_envelope(tmp_path):
 
 
 def test_a_pst_gives_recipients_attachments_and_folders(tmp_path):
-    pytest.importorskip("pypff", reason="pip install 'sekisho[pst]'")
+    pytest.importorskip("pypff", reason="pip install '.[pst]'")
     sent = outlook.note(
         bcc=["mori@gamma.example"], attachments=[outlook.attached("表.txt", STAMP.encode("cp932"))]
     )

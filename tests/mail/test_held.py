@@ -32,7 +32,7 @@ def test_through_check(site, cli, tmp_path):
 @pytest.mark.parametrize("route", ["filter", "milter"])
 def test_behind_postfix(make_site, route):
     if route == "milter":
-        pytest.importorskip("milter", reason="needs libmilter-dev and pip install 'sekisho[milter]'")
+        pytest.importorskip("milter", reason="needs libmilter-dev and pip install '.[milter]'")
     with Sink() as sink:
         postfix = Postfix(sink.port, route)
         site = make_site(gateway=postfix.gateway)

@@ -50,7 +50,7 @@ def test_an_older_database_is_migrated_and_a_newer_one_refused(site, tmp_path, m
 
 
 def test_an_unusable_database_is_named_without_its_password(make_site):
-    pytest.importorskip("psycopg", reason="pip install 'sekisho[postgresql]'")
+    pytest.importorskip("psycopg", reason="pip install '.[postgresql]'")
     site = make_site(database=f"postgresql://sekisho:hunter2@127.0.0.1:{free_port()}/none")
     with pytest.raises(SekishoError, match=r"sekisho:\*\*\*@127.0.0.1.*refused") as failure:
         _ = site.engine

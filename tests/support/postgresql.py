@@ -18,7 +18,7 @@ class PostgreSQL:
         found = [*Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"), *filter(None, [shutil.which("pg_ctl")])]
         if not found:
             pytest.skip("PostgreSQL is missing: apt-get install postgresql")
-        self._psycopg = pytest.importorskip("psycopg", reason="pip install 'sekisho[postgresql]'")
+        self._psycopg = pytest.importorskip("psycopg", reason="pip install '.[postgresql]'")
         self._pg_ctl = found[0]
         self._user = "postgres" if os.geteuid() == 0 else None  # the server refuses to run as root
         self._numbers = itertools.count()

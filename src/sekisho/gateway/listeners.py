@@ -34,7 +34,9 @@ class Listeners:
         if "milter" not in wanted:
             return cls(sockets, None)
         if find_spec("milter") is None:
-            raise SekishoError("the milter needs libmilter-dev and gcc, then: pip install 'sekisho[milter]'")
+            raise SekishoError(
+                "the milter needs libmilter-dev and gcc, then, in the checkout: pip install '.[milter]'"
+            )
         from sekisho.gateway.milter import Milter
 
         milter = Milter(settings)

@@ -22,7 +22,7 @@ _OPENING_SECONDS = 300.0
 def read_pst(path: Path, source: str, limits: Limits, skipped: int = 0) -> Iterator[Entry]:
     """An entry for every item after the first `skipped`."""
     if find_spec("pypff") is None:
-        raise SekishoError(f'{source}: reading .pst files needs an extra: pip install "sekisho[pst]"')
+        raise SekishoError(f"{source}: .pst files need an extra; in the checkout, run: pip install '.[pst]'")
     file = (str(path.resolve()), path.stat().st_ctime_ns)
     folders, _ = isolated(_list_folders, b"", *file, seconds=_OPENING_SECONDS)
     for names, route, count in folders:

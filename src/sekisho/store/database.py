@@ -174,7 +174,9 @@ def _postgresql(location: str) -> Engine:
             **_OPTIONS,
         )
     except ImportError:
-        raise SekishoError("PostgreSQL needs its driver: pip install 'sekisho[postgresql]'") from None
+        raise SekishoError(
+            "PostgreSQL needs its driver; in the checkout, run: pip install '.[postgresql]'"
+        ) from None
 
 
 def _explain(where: str, context: ExceptionContext) -> None:
