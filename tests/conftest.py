@@ -8,6 +8,28 @@ from sekisho.cli.main import main
 from sekisho.store.site import Site
 
 
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail every test or module that skips")
+
+
+def _fail_if_skipped(report, config):
+    if report.skipped and config.getoption("--no-skips"):
+        report.outcome = "failed"
+        report.longrepr = f"--no-skips: {report.longrepr}"
+        vars(report).pop("wasxfail", None)  # pytest would not count the failure otherwise
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport(item):
+    return _fail_if_skipped((yield), item.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return _fail_if_skipped((yield), collector.config)
+
+
 @pytest.fixture
 def make_site(tmp_path):
     """Makes a site for example.co.jp with the given settings, which are also written to its sekisho.yaml."""
