@@ -1,8 +1,7 @@
 """From signals to one calibrated risk, and from a budget of holds to a threshold."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,40 +14,49 @@ from sekisho.detect.slips import KINDS, SHARES
 from sekisho.learn import boosting
 from sekisho.learn.boosting import Trees
 
-ROUNDS = 200
+ROUNDS = 160
+REFIT_SHARE = 0.15  # of the lessons are new before the trees are fitted again
 RECENT_SHARE, MOST_RECENT = 0.3, 2000  # of people's messages, kept back to set the thresholds
 REAL_WEIGHT, BYSTANDER_WEIGHT, MISTAKES_WEIGHT = 4.0, 0.1, 2.0
 CHECKED_AT = 0.05  # the share of real mail held at which models are compared; 1% rests on too few messages
 INTERNAL_WEIGHT = 2.0  # internal mail is the greater part of all mail, but less of it is studied
 ROBOT_WEIGHT, DRIFT = 0.25, 1.5
+_ARRAYS = ("unseen", "people", "robots")
 
 
-@dataclass(frozen=True, slots=True)
-class Combiner:
+class Combiner(NamedTuple):
     """Log odds are those of a mistake, were right and wrong messages equally common."""
 
     trees: Trees
+    unseen: NDArray[np.float64]  # the scores of the last lessons, each by trees that were not fitted on it
+    people: NDArray[np.float64]  # the log odds of the real messages among those, highest first
+    robots: NDArray[np.float64]
     slope: float
     offset: float
-    people: NDArray[np.float64]  # the log odds of recent real messages that were not fitted, highest first
-    robots: NDArray[np.float64]
-    caught: float  # of the recent simulated mistakes, at CHECKED_AT
-    first_contacts: int  # real ones that the trees saw
+    caught: float  # of the simulated mistakes among those, at CHECKED_AT
+    first_contacts: float  # real ones among all lessons
+    fitted_until: float  # the number of the last message that the trees saw
+    scored_until: float
 
     def log_odds(self, rows: Rows) -> NDArray[np.float64]:
         return self.trees.scores(rows) * self.slope + self.offset
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        numbers = np.array([self.slope, self.offset, self.caught, self.first_contacts])
-        return {**self.trees._asdict(), "people": self.people, "robots": self.robots, "calibration": numbers}
+        numbers = np.array(self[1 + len(_ARRAYS) :], np.float64)
+        return {
+            **self.trees._asdict(),
+            **{name: getattr(self, name) for name in _ARRAYS},
+            "calibration": numbers,
+        }
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Combiner | None":
         if "calibration" not in arrays:
             return None
-        slope, offset, caught, first_contacts = arrays["calibration"].tolist()
-        trees = Trees(arrays["nodes"], arrays["roots"])
-        return cls(trees, slope, offset, arrays["people"], arrays["robots"], caught, int(first_contacts))
+        unseen, people, robots = (arrays[name] for name in _ARRAYS)
+        return cls(
+            Trees(arrays["nodes"], arrays["roots"]), unseen, people, robots, *arrays["calibration"].tolist()
+        )
 
 
 def threshold(recent: NDArray[np.float64], share: float) -> float:
@@ -60,23 +68,28 @@ def threshold(recent: NDArray[np.float64], share: float) -> float:
     return float(np.interp(ranks, np.arange(len(recent)), recent).mean()) if len(recent) else -np.inf
 
 
-def fit(lessons: Lessons, pool: Pool) -> Combiner | None:
-    """None if there is too little to learn from.
+def fit(lessons: Lessons, live: Combiner | None, pool: Pool) -> Combiner | None:
+    """None if there is too little to learn from. The scale and the thresholds are renewed every time.
 
-    Trees fitted without the recent mail are tried on it, which sets the scale and the thresholds.
-    The trees that go live are fitted the same way on all of it.
+    For those, trees fitted without the recent mail are tried on it; the trees that go live are fitted the same
+    way on all of it. Until the next fit, new mail is scored by the live trees, which have not seen it.
     """
     real = lessons.real_messages()
     if len(real) < FIRST_LESSONS:
         return None
+    if live and np.count_nonzero(real > live.fitted_until) < REFIT_SHARE * len(real):
+        unseen = np.append(live.unseen, live.trees.scores(lessons.rows[lessons.messages > live.scored_until]))
+        return _calibrated(live.trees, live.fitted_until, lessons, unseen[-len(lessons.rows) :])
     is_recent = lessons.messages >= real[-min(int(len(real) * RECENT_SHARE), MOST_RECENT)]
-    older, recent = lessons.where(~is_recent), lessons.where(is_recent)
-    if not ((older.kinds >= 0).any() and (recent.kinds >= 0).any()):
+    is_wrong = lessons.kinds >= 0
+    if not (is_wrong[is_recent].any() and is_wrong[~is_recent].any()):
         return None
-    jobs = ((each.rows, each.kinds >= 0, _weights(each), FITTED, ROUNDS) for each in (lessons, older))
+    jobs = (
+        (each.rows, each.kinds >= 0, _weights(each), FITTED, ROUNDS)
+        for each in (lessons, lessons.where(~is_recent))
+    )
     trees, tried = pool.map(boosting.fit, jobs, here=True)
-    first_contacts = np.count_nonzero(lessons.rows[lessons.kinds == REAL, COLUMN["known_count"]] == 0)
-    return replace(_calibrate(tried, recent, int(first_contacts)), trees=trees)
+    return _calibrated(trees, lessons.messages[-1], lessons, tried.scores(lessons.rows[is_recent]))
 
 
 def _weights(lessons: Lessons) -> NDArray[np.float64]:
@@ -96,10 +109,12 @@ def _weights(lessons: Lessons) -> NDArray[np.float64]:
     return weights
 
 
-def _calibrate(trees: Trees, recent: Lessons, first_contacts: int) -> Combiner:
+def _calibrated(trees: Trees, fitted_until: float, lessons: Lessons, scores: NDArray[np.float64]) -> Combiner:
+    """`scores` are those of the last lessons."""
     from sklearn.linear_model import LogisticRegression
 
-    scores, wrong = trees.scores(recent.rows), recent.kinds >= 0
+    recent = Lessons(*(array[-len(scores) :] for array in lessons))
+    wrong = recent.kinds >= 0
     people, robots = (
         _highest_by_message(scores, recent.messages, (recent.kinds == REAL) & chosen)
         for chosen in (~recent.robots, recent.robots)
@@ -113,8 +128,10 @@ def _calibrate(trees: Trees, recent: Lessons, first_contacts: int) -> Combiner:
     )
     slope, offset = max(float(platt.coef_[0, 0]), 0.01), float(platt.intercept_[0])
     caught = float(np.average(scores[wrong] > threshold(people, CHECKED_AT), weights=weights))
+    people, robots = people * slope + offset, robots * slope + offset
+    new = int(np.count_nonzero(lessons.rows[lessons.kinds == REAL, COLUMN["known_count"]] == 0))
     return Combiner(
-        trees, slope, offset, people * slope + offset, robots * slope + offset, caught, first_contacts
+        trees, scores, people, robots, slope, offset, caught, new, fitted_until, lessons.messages[-1]
     )
 
 

@@ -47,7 +47,7 @@ class Mail:
         return cls(dates, external, lambda start, end: letters[start:end])
 
 
-def advance(model: Model, mail: Mail, settings: Settings, pool: Pool, refit: bool = True) -> Model:
+def advance(model: Model, mail: Mail, settings: Settings, pool: Pool) -> Model:
     """The result shares the given model's content classifiers, which it changes."""
     learner = _Learner(model, settings, pool, mail.earlier)
     cycles = plan(mail.dates, mail.external, model.messages)
@@ -58,7 +58,7 @@ def advance(model: Model, mail: Mail, settings: Settings, pool: Pool, refit: boo
     steps = (step for stretch in stretches for step in learner.learn(stretch, prepared))
     for _ in track(steps, "Learning", len(cycles)):
         pass
-    return learner.finish(refit)
+    return learner.finish()
 
 
 class _Learner:
@@ -113,19 +113,18 @@ class _Learner:
             self._messages += len(group)
             yield
 
-    def finish(self, refit: bool) -> Model:
+    def finish(self) -> Model:
         pruned = self._memory.pruned()
         if pruned is not self._memory or not self._is_indexed:
             self._memory = pruned
             self._index()
         lessons = Lessons.joined(self._lessons).latest(MOST_STUDIED)
-        is_new = refit and len(self._lessons) > 1
         return replace(
             self._model,
             memory=self._memory,
             lookalikes=self._lookalikes,
             lessons=lessons,
-            combiner=combiner.fit(lessons, self._pool) if is_new else self._model.combiner,
+            combiner=combiner.fit(lessons, self._model.combiner, self._pool),
             messages=self._messages,
             robots=frozenset(self._robots),
         )

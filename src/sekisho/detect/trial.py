@@ -24,7 +24,6 @@ from sekisho.settings import Settings
 DETECTORS = ("combined", "cascade")
 MOST_SIMULATED = 250  # messages in a cycle that mistakes are made from; all real mail is judged
 SLIPS_EACH = 3
-REFIT_EVERY = 4  # cycles; the signals are fresh in each
 MOST_SUSPECTS = 20
 
 
@@ -43,9 +42,7 @@ def trial(
         start, end = bounds[cycle : cycle + 2]
         letters = [Letter([record.encode()]) for record in records[learned:start]]
         mail = Mail.of(dates[learned:start], is_external[learned:start], letters)
-        model = advance(
-            model, mail, settings, pool or Pool(), refit=cycle % REFIT_EVERY == 0 or not model.combiner
-        )
+        model = advance(model, mail, settings, pool or Pool())
         learned = start
         knowledge = Knowledge(organizations, model.memory, model.lookalikes, len(model.memory))
         assessors = {
