@@ -1,4 +1,4 @@
-"""Faults that would show only on another machine: a library not declared, a pattern misread by old Pythons."""
+"""Faults that show only on another machine: an undeclared library, a pattern that old Pythons misread."""
 
 import ast
 import re

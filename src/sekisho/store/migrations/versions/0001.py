@@ -280,6 +280,13 @@ def upgrade() -> None:
         info={"restore": "skip"},
     )
     op.create_table(
+        "tombstones",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("until", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("digest", name=op.f("pk_tombstones")),
+        info={"restore": "merge"},
+    )
+    op.create_table(
         "traffic",
         sa.Column("slot", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
