@@ -84,7 +84,6 @@ def test_a_training_row_is_the_same_whatever_came_after_it(site):
             Mail.of(dates[:end], external[:end], letters[:end]),
             site.settings,
             Pool(),
-            refit=False,
         ).lessons
         for end in (cut, len(records))
     )
