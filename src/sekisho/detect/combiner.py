@@ -85,14 +85,14 @@ def fit(lessons: Lessons, live: Combiner | None, pool: Pool) -> Combiner | None:
     if not (is_wrong[is_recent].any() and is_wrong[~is_recent].any()):
         return None
     jobs = (
-        (each.rows, each.kinds >= 0, _weights(each), FITTED, ROUNDS)
+        (each.rows, each.kinds >= 0, row_weights(each), FITTED, ROUNDS)
         for each in (lessons, lessons.where(~is_recent))
     )
     trees, tried = pool.map(boosting.fit, jobs, here=True)
     return _calibrated(trees, lessons.messages[-1], lessons, tried.scores(lessons.rows[is_recent]))
 
 
-def _weights(lessons: Lessons) -> NDArray[np.float64]:
+def row_weights(lessons: Lessons) -> NDArray[np.float64]:
     """Each kind of mistake weighs its share, however often it could be simulated."""
     kinds, wrong = lessons.kinds, lessons.kinds >= 0
     real = np.unique(lessons.messages[kinds == REAL])
@@ -116,10 +116,10 @@ def _calibrated(trees: Trees, fitted_until: float, lessons: Lessons, scores: NDA
     recent = Lessons(*(array[-len(scores) :] for array in lessons))
     wrong = recent.kinds >= 0
     people, robots = (
-        _highest_by_message(scores, recent.messages, (recent.kinds == REAL) & chosen)
+        highest_by_message(scores, recent.messages, (recent.kinds == REAL) & chosen)
         for chosen in (~recent.robots, recent.robots)
     )
-    weights = _weights(recent)[wrong]
+    weights = row_weights(recent)[wrong]
     # Platt scaling. The penalty keeps the slope finite where the two classes do not overlap.
     platt = LogisticRegression(C=1).fit(
         np.concatenate([people, scores[wrong]])[:, None],
@@ -135,7 +135,7 @@ def _calibrated(trees: Trees, fitted_until: float, lessons: Lessons, scores: NDA
     )
 
 
-def _highest_by_message(
+def highest_by_message(
     scores: NDArray[np.float64], messages: NDArray[np.int64], chosen: NDArray[np.bool_]
 ) -> NDArray[np.float64]:
     """A message is held if any recipient is, so the budget counts its highest."""
