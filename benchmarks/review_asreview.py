@@ -3,13 +3,13 @@
 Reads one job as JSON on standard input, and prints the order of reading for each start.
 """
 
+import contextlib
 import json
 import sys
+import tempfile
 import time
 
-import asreview
 import pandas as pd
-from asreview.models.models import get_ai_config
 
 
 class AtRecall:
@@ -23,6 +23,9 @@ class AtRecall:
 
 
 def main():
+    import asreview
+    from asreview.models.models import get_ai_config
+
     job = json.load(sys.stdin)
     records = pd.DataFrame(job["texts"], columns=["title", "abstract"])
     default = get_ai_config()
@@ -43,4 +46,6 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    # Importing ASReview leaves a cache file in the working folder.
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        main()

@@ -63,7 +63,7 @@ def make_environment():
 
 
 def pip_install(*arguments):
-    return succeeds(PYTHON, "-m", "pip", "install", "--quiet", "--prefer-binary", "--no-compile", *arguments)
+    return succeeds(PYTHON, "-m", "pip", "install", "-qq", "--prefer-binary", "--no-compile", *arguments)
 
 
 def install_extra(name):
