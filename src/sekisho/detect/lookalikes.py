@@ -12,7 +12,7 @@ from rapidfuzz.distance import OSA
 from sekisho.detect.directory import Directory
 from sekisho.detect.memory import Memory
 from sekisho.detect.record import Addressee
-from sekisho.detect.terms import HEARD_FROM, fact, terms_of
+from sekisho.detect.terms import HEARD_FROM, fact, term
 from sekisho.learn.postings import DOCUMENT_BITS, DOCUMENT_MASK, invert
 from sekisho.mail.organizations import CONSUMER_DOMAINS, INTERNAL, Organizations, registered_domain
 from sekisho.settings import Settings
@@ -96,9 +96,7 @@ class Lookalikes:
                     mistyped = len(known.partition(".")[0]) >= SHORTEST_NAME
                 else:
                     rare = domain_uses >= USE_RATIO * memory.count(fact(domain), cutoff)
-                    mistyped = (
-                        uses > 0 and rare and not memory.count(int(terms_of(HEARD_FROM, [host])[0]), cutoff)
-                    )
+                    mistyped = uses > 0 and rare and not memory.count(term(HEARD_FROM, host), cutoff)
                 twins.append(Twin(meant, distance, uses, domain_uses, public, mistyped))
         return max(
             twins, key=lambda t: (t.mistyped, t.address_count, -t.distance, t.domain_count), default=None

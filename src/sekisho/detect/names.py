@@ -27,6 +27,7 @@ class Names:
     local: str  # the letters of the local part
     initials: str
     pieces: frozenset[str]  # each could be one of the person's names
+    joined: str  # the pieces, each after a space
     company: str  # the registered domain without its suffix
     company_pieces: frozenset[str]
     spelled: int  # how many names are written out whole; with two, a greeting has to match
@@ -35,9 +36,8 @@ class Names:
         fit = NO_FIT
         for word in greeting:
             for name in (word, _FULL_NAME.get(word, word)):
-                if name in self.pieces or (len(name) > 3 and name in self.local):
-                    return NAME_FITS
-                if len(name) > 1 and any(piece.startswith(name) for piece in self.pieces):
+                starts_a_name = f" {name}" in self.joined if len(name) > 1 else name in self.pieces
+                if starts_a_name or (len(name) > 3 and name in self.local):
                     return NAME_FITS
                 if name in self.company_pieces:
                     fit = COMPANY_FITS
@@ -53,7 +53,7 @@ def _pieces(run: str) -> set[str]:
     return {piece for piece in found if len(piece) > 3 or len(piece) == len(run) - 1 == 3} | {run}
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=5000)
 def names_of(address: str, display_name: str = "") -> Names:
     local, _, domain = address.rpartition("@")
     runs = _LETTERS.findall(local)
@@ -67,6 +67,7 @@ def names_of(address: str, display_name: str = "") -> Names:
         "".join(runs),
         initials,
         frozenset(pieces),
+        " ".join(("", *pieces)),
         company,
         frozenset(company_pieces),
         sum(len(name.encode()) > 2 for name in shown or runs),

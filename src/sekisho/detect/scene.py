@@ -38,8 +38,8 @@ from sekisho.detect.terms import (
     fact,
     file_query,
     message_query,
+    term,
     terms_in,
-    terms_of,
 )
 from sekisho.mail.organizations import INTERNAL, Organizations
 
@@ -64,7 +64,7 @@ class Knowledge:
         return self.memory.count(key, self.cutoff)
 
     def count_word(self, role: int, word: str) -> int:
-        return self.count(int(terms_of(role, [word])[0]))
+        return self.count(term(role, word))
 
     def twin(self, address: str) -> Twin | None:
         return self.lookalikes.twin(address, self.memory, self.cutoff, self.organizations)
@@ -139,12 +139,9 @@ class Scene:
 
         shared = (*self.context.style, *self._about_sender(inside[0]))
         own = {}
-        mentions = terms_of(MENTIONED, list(numbers)).tolist()
-        for address, counts, mention in zip(
-            numbers, profiled[:, :: len(PROFILE)].tolist(), mentions, strict=True
-        ):
+        for address, counts in zip(numbers, profiled[:, :: len(PROFILE)].tolist(), strict=True):
             sorts = (*private, *business) if of(address) == address else (*business, *private)
-            about = self._about(address, keys[address], counts, mention)
+            about = self._about(address, keys[address], counts)
             own[address] = (*shared, *self.context.fit(everyone[address]), *about, *inside, *new, *sorts)
 
         distinct = np.array([keys[address] for address in numbers], np.int64)
@@ -224,9 +221,7 @@ class Scene:
             max(named, default=nan),
         )
 
-    def _about(
-        self, address: str, keys: tuple[int, int], counts: list[float], mention: int
-    ) -> tuple[float, ...]:
+    def _about(self, address: str, keys: tuple[int, int], counts: list[float]) -> tuple[float, ...]:
         known = self.knowledge
         twin = known.twin(address)
         near: tuple[float, ...] = (nan, nan, nan)
@@ -238,7 +233,7 @@ class Scene:
         return (
             keys[0] == keys[1],
             known.count(pair(self._sender, keys[1])),
-            known.count(mention),
+            known.count_word(MENTIONED, address),
             counts[0] / (self._sent + 1),
             self.contacts.get(keys[0], 0) / (self._uses + 1),
             list(self.contacts).index(keys[0]) if keys[0] in self.contacts else nan,

@@ -11,7 +11,7 @@ from sekisho.detect.memory import OUTWARD, pair
 from sekisho.detect.names import names_of
 from sekisho.detect.record import CC, TO, Addressee, Record
 from sekisho.detect.scene import Scene, external
-from sekisho.detect.terms import Channel, fact, terms_of
+from sekisho.detect.terms import Channel, fact, term
 from sekisho.learn.postings import DOCUMENT_MASK, span
 from sekisho.mail.organizations import INTERNAL, registered_domain
 
@@ -53,9 +53,7 @@ class Simulator:
         self._people = {
             a.partition("@")[0] for a in (record.sender, *(entry.address for entry in record.recipients))
         }
-        on_topic = (
-            self._messages(int(terms_of(Channel.THREAD, [record.topic])[0]), 30) if record.topic else []
-        )
+        on_topic = self._messages(term(Channel.THREAD, record.topic), 30) if record.topic else []
         self._involved = {entry.address for message in on_topic for entry in self._recipients(message)}
         self._involved |= scene.context.places.keys()
         book = ((self._memory.directory[key], uses) for key, uses in scene.contacts.items())

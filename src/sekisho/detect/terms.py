@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import lru_cache
 
 import numpy as np
 import xxhash
@@ -102,8 +103,9 @@ def fact(name: str) -> int:
     return xxhash.xxh3_64_intdigest(name.encode(errors="replace")) % FACT + FACT
 
 
-def terms_of(role: int, names: Sequence[str]) -> Terms:
-    return terms_in([(role, names)]).terms
+@lru_cache(maxsize=20_000)
+def term(role: int, name: str) -> int:
+    return int(terms_in([(role, [name])]).terms[0])
 
 
 def message_query(reading: Reading) -> Query:
