@@ -28,9 +28,10 @@ from sekisho.settings import Settings
 FAMILIES = {
     "f_0 and the f_i": r"cascade_",
     "Who writes to whom": r"sender_|_count|_idle|_age$|_lately|(pair|recent)_share|consumer",
-    "Likeness to earlier mail": r"_text$|_words|_vote$|_lift|_fresh$|covered|subject|manner|length|lead_|^rank",
-    "Who is addressed together": r"field|listed|outsiders$|organizations|in_to|same_|_with_|overlap|alone|mixes"
-    r"|copies|follows|open_|fellows|list_|bridged|circle_|others_known|missing_(vote|kind)",
+    "Likeness to earlier mail": r"_text$|_words|_vote$|_lift|_fresh$"
+    r"|covered|subject|manner|length|lead_|^rank",
+    "Who is addressed together": r"field|listed|outsiders$|organizations|in_to|same_|_with_"
+    r"|overlap|alone|mixes|copies|follows|open_|fellows|list_|bridged|circle_|others_known|missing_(vote|kind)",
     "Hearsay": r"heard_|mentioned|writers|_copied_in$|teammates",
     "Thread and quoted headers": r"thread|reply|forward|author|audience|place|_quoted|absent",
     "Greeting and names": r"greet|name|company_in|^kin|spelled|^tie|with_tie|opening",

@@ -27,7 +27,7 @@ def circles(
     alike: NDArray[np.float64],
     votes: NDArray[np.float64],
 ) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:
-    """For each address and organization in `keys`: the circle, and how much of the similar mail went to it."""
+    """For each address and organization: the circle, and how much of the similar mail went to it."""
     members = np.zeros((len(keys), SLOTS), np.bool_)
     rows = np.full((len(keys), CIRCLE_WIDTH), np.nan, np.float32)
     for number in range(len(keys)):

@@ -71,8 +71,8 @@ def threshold(recent: NDArray[np.float64], share: float) -> float:
 def fit(lessons: Lessons, live: Combiner | None, pool: Pool) -> Combiner | None:
     """None if there is too little to learn from. The scale and the thresholds are renewed every time.
 
-    For those, trees fitted without the recent mail are tried on it; the trees that go live are fitted the same
-    way on all of it. Until the next fit, new mail is scored by the live trees, which have not seen it.
+    For those, trees fitted without the recent mail are tried on it; the trees that go live are fitted
+    the same way on all of it. Until the next fit, new mail is scored by the live trees, which never saw it.
     """
     real = lessons.real_messages()
     if len(real) < FIRST_LESSONS:
@@ -113,7 +113,7 @@ def _calibrated(trees: Trees, fitted_until: float, lessons: Lessons, scores: NDA
     """`scores` are those of the last lessons."""
     from sklearn.linear_model import LogisticRegression
 
-    recent = Lessons(*(array[-len(scores) :] for array in lessons))
+    recent = lessons.where(slice(-len(scores), None))
     wrong = recent.kinds >= 0
     people, robots = (
         highest_by_message(scores, recent.messages, (recent.kinds == REAL) & chosen)

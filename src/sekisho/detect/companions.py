@@ -31,7 +31,7 @@ HABIT_WIDTH, FELLOWSHIP_WIDTH = len(_HABITS), len(FELLOWSHIP)
 def habits(
     t: Tables, cutoff: int, listed: NDArray[np.int64], size: int, targets: NDArray[np.int64]
 ) -> NDArray[np.float32]:
-    """Whom mail for each target, and for its organization, also went to, and whether they are on this list."""
+    """Whom mail for each target or its organization also went to, and whether they are on this list."""
     rows = np.full((len(targets), 2 * HABIT_WIDTH), np.nan, np.float32)
     for number in range(len(targets)):
         address, organization = targets[number, 0], targets[number, 1]

@@ -12,7 +12,8 @@ _OPENER = (
 )
 _OPENED = re.compile(rf"{_OPENER}\b[ ,:-]*({_NAME}(?:(?: |, ?| ?[/&] ?){_NAME}){{0,3}}) *(?:[,:;!.-]|$)")
 _BARE = re.compile(
-    rf"({_NAME}(?: {_NAME})?(?:(?:,? and |, ?| ?[/&] ?){_NAME}){{0,4}}) *(?::(?!/)|;|[-\u2013\u2014](?!\w)|,?$)"
+    rf"({_NAME}(?: {_NAME})?(?:(?:,? and |, ?| ?[/&] ?){_NAME}){{0,4}})"
+    r" *(?::(?!/)|;|[-\u2013\u2014](?!\w)|,?$)"
     rf"|({_NAME}(?: and {_NAME})?) *[,!]"
 )
 _HONORIFIC = re.compile(r"(?<![仕同模多異一])様(?![々子式])|さま|さん|殿|どの|御中|先生|各位|-san\b|-sama\b")
@@ -20,14 +21,17 @@ _BETWEEN_NAMES = frozenset(
     ("and", "all", "dear", "dr", "hi", "madam", "miss", "mr", "mrs", "ms", "or", "prof", "team")
 )
 _NOT_NAMES = frozenset(
-    """a actually again agreed all also am and anyway are as at attached but by call can cool dear did do done
-    dr everyone excellent fine folks for from fyi gentlemen good great guys have hello here hey hi however i if
-    in is it just ladies lot madam me miss mr mrs ms much my no nope not note now of oh ok okay on or our per
-    please prof ps re right sama san see sir sirs so sorry sounds sure team thank thanks that the there this to
-    today too unfortunately very awesome about again bummer buddy congratulations dude enjoy fax good
-    ha help http https man maybe never nice perfect phone question really subject thx tomorrow update www was we well what will with wow yeah yep yes you your
-    株式 会社 株式会社 有限 合同 法人 株 様 さま さん 殿 どの 御中 先生 各位 皆 みな 皆さん お ご 御 客 担当 者 部 課 室
-    部長 課長 社長 関係 の へ""".split()  # noqa: SIM905
+    """
+    a about actually again agreed all also am and anyway are as at attached awesome buddy bummer but by
+    call can congratulations cool dear did do done dr dude enjoy everyone excellent fax fine folks for
+    from fyi gentlemen good great guys ha have hello help here hey hi however http https i if in is it
+    just ladies lot madam man maybe me miss mr mrs ms much my never nice no nope not note now of oh ok
+    okay on or our per perfect phone please prof ps question re really right sama san see sir sirs so
+    sorry sounds subject sure team thank thanks that the there this thx to today tomorrow too
+    unfortunately update very was we well what will with wow www yeah yep yes you your
+    株式 会社 株式会社 有限 合同 法人 株 様 さま さん 殿 どの 御中 先生 各位 皆 みな
+    皆さん お ご 御 客 担当 者 部 課 室 部長 課長 社長 関係 の へ
+    """.split()  # noqa: SIM905
 )
 
 

@@ -25,7 +25,7 @@ SLIPS_OF_EXTERNAL, SLIPS_OF_INTERNAL = 3, 2
 
 @dataclass(frozen=True, slots=True)
 class Exercise:
-    """The rows of one text. They lack the content classifiers' signals, which `content` and `organizations` give."""
+    """The rows of one text. `add_content` completes them from `content` and `organizations`."""
 
     rows: Rows
     kinds: list[int]
@@ -103,8 +103,8 @@ class Lessons(NamedTuple):
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {f"lesson_{name}": array for name, array in self._asdict().items()}
 
-    def where(self, chosen: NDArray[np.bool_]) -> "Lessons":
-        return Lessons(*(array[chosen] for array in self))
+    def where(self, chosen: NDArray[np.bool_] | slice) -> "Lessons":
+        return Lessons._make(array[chosen] for array in self)
 
     def latest(self, most: int) -> "Lessons":
         """From the last `most` external messages on, robots' too."""

@@ -66,7 +66,7 @@ def compare(
 def survey(
     t: Tables, cutoff: int, sender: int, terms: NDArray[np.int64], channels: NDArray[np.int8]
 ) -> tuple[Probe, NDArray[np.int64], NDArray[np.float64]]:
-    """The probe, and its neighbours with their likeness: the sender's last messages and the nearest by anyone."""
+    """The probe and its neighbours' likeness: the sender's last messages, and the nearest by anyone."""
     slots, weights = np.full(SLOTS, -1, np.int16), np.zeros(len(terms))
     probe = Probe(cutoff, terms, channels, slots, weights, np.zeros(CHANNELS), np.zeros(len(terms)))
     size = 256

@@ -9,14 +9,16 @@ from sekisho.text.words import words
 
 _LETTERS = re.compile(r"[^\W\d_]+")
 # English short forms that are not simply the start of the full name.
-_SHORT_FORMS = """andy:andrew drew:andrew tony:anthony becky:rebecca beth:elizabeth betsy:elizabeth betty:elizabeth
-    liz:elizabeth bill:william billy:william bob:robert bobby:robert cathy:catherine kathy:katherine kate:katherine
-    katie:katherine charlie:charles chuck:charles cindy:cynthia danny:daniel dave:david debbie:deborah dick:richard
-    rick:richard eddie:edward ted:edward hank:henry jack:john jake:jacob jim:james jimmy:james jamie:james
-    jenny:jennifer jerry:gerald joe:joseph judy:judith kenny:kenneth larry:lawrence maggie:margaret meg:margaret
-    peggy:margaret mandy:amanda mike:michael nate:nathan nick:nicholas patty:patricia trish:patricia randy:randall
-    sandy:sandra steve:stephen sue:susan susie:susan terry:terence tom:thomas tommy:thomas vicky:victoria
-    zack:zachary"""
+_SHORT_FORMS = """
+    andy:andrew drew:andrew tony:anthony becky:rebecca beth:elizabeth betsy:elizabeth betty:elizabeth
+    liz:elizabeth bill:william billy:william bob:robert bobby:robert cathy:catherine kathy:katherine
+    kate:katherine katie:katherine charlie:charles chuck:charles cindy:cynthia danny:daniel dave:david
+    debbie:deborah dick:richard rick:richard eddie:edward ted:edward hank:henry jack:john jake:jacob
+    jim:james jimmy:james jamie:james jenny:jennifer jerry:gerald joe:joseph judy:judith kenny:kenneth
+    larry:lawrence maggie:margaret meg:margaret peggy:margaret mandy:amanda mike:michael nate:nathan
+    nick:nicholas patty:patricia trish:patricia randy:randall sandy:sandra steve:stephen sue:susan
+    susie:susan terry:terence tom:thomas tommy:thomas vicky:victoria zack:zachary
+    """
 _FULL_NAME = dict(pair.split(":") for pair in _SHORT_FORMS.split())
 
 NO_FIT, INITIAL_FITS, COMPANY_FITS, NAME_FITS = range(4)

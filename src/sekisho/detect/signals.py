@@ -26,11 +26,12 @@ ADDRESS = (
 )  # fmt: skip
 LIST = (
     "field", "listed", "outsiders", "organizations", "in_to", "same_organization", "namesake",
-    "others_greeting_fit", "others_author_fit", "others_place", "others_name", "others_known", "others_quoted",
+    "others_greeting_fit", "others_author_fit", "others_place", "others_name",
+    "others_known", "others_quoted",
     "absent_participants", "missing_vote", "missing_kind", "missing_greeting_fit", "missing_author_fit",
     "missing_prefix", "author_prefix", "rival_fresh_words", "rival_all_words",
 )  # fmt: skip
-# The sender's mail to colleagues, to new contacts, to addresses of the recipient's sort, and of the other sort.
+# The sender's mail to colleagues, to new contacts, and to the recipient's sort of address or not.
 SORT_PROFILE = ("count", "mean_text", "fresh_words", "all_words", "usual_manner")
 _SORTS = tuple(f"{sort}_{name}" for sort in ("inside", "new", "peers", "unlike") for name in SORT_PROFILE)
 _PROFILES = tuple(f"{key}_{name}" for key in ("pair", "known", "firm") for name in PROFILE)
@@ -81,7 +82,7 @@ def assemble(blocks: Sequence[Rows]) -> Rows:
 
 
 def add_content(rows: Rows, model: cascade.Cascade, content: Content, organizations: Sequence[str]) -> None:
-    """Fills in f_0 and the f_i. They cannot be read as of an earlier day, so training calls this in date order."""
+    """Fills in f_0 and the f_i. They have no `cutoff`, so training calls this in date order."""
     numbers = {name: at for at, name in enumerate(dict.fromkeys(organizations))}
     first = COLUMN[_CONTENT[0]]
     signals = model.signals(content, list(numbers))

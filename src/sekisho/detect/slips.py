@@ -1,4 +1,4 @@
-"""Simulated addressing mistakes, made from a site's own mail. The combiner learns to tell them from real mail."""
+"""Addressing mistakes simulated on a site's own mail, which the combiner learns to tell from the real."""
 
 import random
 from collections.abc import Callable, Sequence
@@ -81,7 +81,7 @@ class Simulator:
         return self._besides(self._contact())
 
     def autocomplete(self) -> "Made":
-        """The client offers another contact for the first letters typed, or for the same first or last name."""
+        """The client offers another contact for the first letters typed, or for a name that they share."""
         meant = self._random.choice(self._record.recipients)
         names = {piece for piece in names_of(meant.address, meant.name).pieces if len(piece.encode()) > 4}
         for typed in range(self._random.randint(3, 6), self._random.randint(0, 2) // 2, -1):

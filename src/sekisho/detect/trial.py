@@ -1,4 +1,4 @@
-"""Replay an archive through the detectors: real mail and simulated mistakes, each judged before it is learned."""
+"""Replay an archive: real mail and simulated mistakes, each judged before it is learned."""
 
 import heapq
 from collections.abc import Iterator, Sequence

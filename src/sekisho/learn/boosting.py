@@ -4,7 +4,7 @@ Scoring from the arrays needs no scikit-learn and no pickle, and takes microseco
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +30,7 @@ class Trees(NamedTuple):
 
     def scores(self, rows: NDArray[np.float32]) -> NDArray[np.float64]:
         """The log odds of the positive class, less a constant."""
-        views = [array.view() for array in (*self, np.ascontiguousarray(rows))]
+        views: list[Any] = [array.view() for array in (*self, np.ascontiguousarray(rows))]
         for view in views:
             view.flags.writeable = False  # as mapped files are, so that one compiled loop serves all
         return _scores(*views)

@@ -23,7 +23,7 @@ class TrainingSettings(Section):
     at: str = Field("02:30", description="The local time, as HH:MM, at which `serve` trains each night.")
     archives: tuple[str, ...] = Field(
         (),
-        description="Sent mail that each training reads for new messages. A relative path starts at the home.",
+        description="Sent mail that each training reads anew. A relative path starts at the home.",
         examples=[["/var/mail-archive/sent"]],
     )
     keep_days: int = Field(
