@@ -86,6 +86,7 @@ def test_an_aborted_message_leaves_nothing_to_the_next(milter):
 
 def test_direction_comes_from_network_login_or_listener(milter):
     milter.run("""
+        sender = partner  -- so that only the direction makes it ours
         open("203.0.113.9")
         begin("Q-outside", "", stranger)
         finish(SMFIR_CONTINUE)

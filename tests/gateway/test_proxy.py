@@ -237,17 +237,19 @@ def test_a_rejected_recipient_is_never_dropped_silently(start):
 
 def test_inbound_and_internal_mail_passes_untouched(proxy):
     raw = letter(SECRET, UTF8)
-    assert send(proxy.port, [COLLEAGUE, STRANGER], raw, before=FROM_OUTSIDE)[0] == 250
+    assert send(proxy.port, [COLLEAGUE, STRANGER], raw, sender=PARTNER, before=FROM_OUTSIDE)[0] == 250
     assert send(proxy.port, [COLLEAGUE], raw)[0] == 250
     assert [delivery.raw for delivery in proxy.sink.deliveries] == [raw, raw] and not proxy.holds()
-    wait_until(
-        lambda: outbox.flush(proxy.site) or proxy.sink.to("postmaster@example.co.jp"), what="the alert"
-    )
+
+
+def test_our_own_user_on_a_foreign_network_is_still_judged(proxy):
+    assert "Held" in send(proxy.port, [STRANGER], letter(SECRET, UTF8), before=FROM_OUTSIDE)[1]
+    assert not proxy.sink.to(STRANGER)
 
 
 def test_the_client_address_lasts_for_one_message(proxy):
     with Dialogue(proxy.port) as client:
-        envelope = [f"MAIL FROM:<{SENDER}>", f"RCPT TO:<{STRANGER}>", "DATA"]
+        envelope = [f"MAIL FROM:<{PARTNER}>", f"RCPT TO:<{STRANGER}>", "DATA"]
         client.say("EHLO t", *FROM_OUTSIDE)
         for _ in range(2):
             assert client.say(*envelope) + client.say(letter() + b".") == [250, 250, 354, 250]

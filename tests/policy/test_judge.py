@@ -61,10 +61,11 @@ def test_named_partners_may_have_marked_content(make_office):
 
 def test_internal_and_inbound_mail_is_not_examined(office, make_office, detector):
     assert office.verdict("ito@example.co.jp", body="社外秘").action is Action.DELIVER
-    assert office.verdict(body="社外秘", direction=Direction.INBOUND).action is Action.DELIVER
+    forwarded = {"body": "社外秘", "direction": Direction.INBOUND, "sender": "ueda@gamma.example"}
+    assert office.verdict(**forwarded).action is Action.DELIVER
     assert detector.calls == 0
     strict = make_office(policy={"check_forwarded": True})
-    assert strict.verdict(body="社外秘", direction=Direction.INBOUND).action is Action.HOLD
+    assert strict.verdict(**forwarded).action is Action.HOLD
 
 
 def test_an_approval_counts_at_once_for_that_sender_recipient_and_thread(office, detector):

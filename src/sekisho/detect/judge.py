@@ -19,6 +19,7 @@ from sekisho.mail.limits import Limits
 from sekisho.mail.message import Message
 from sekisho.mail.organizations import INTERNAL, Organizations
 from sekisho.mail.reader import read_message
+from sekisho.settings.policy import PolicySettings
 from sekisho.store import decisions, holds
 from sekisho.store.site import Site
 from sekisho.text.keywords import Keywords
@@ -72,7 +73,7 @@ class Judge:
             for v in verdicts.values()
             if v.organization != INTERNAL
         ]
-        if external and (envelope.direction is not Direction.INBOUND or self._settings.check_forwarded):
+        if external and is_examined(envelope, self._settings, self._organizations):
             assessments = self._detector.assess(envelope, message)
             assessed = [
                 (recipient, assessments.get(recipient.address, _UNASSESSED)) for recipient in external
@@ -137,6 +138,16 @@ class Judge:
         since = 0 if marks_in(message, _PASSWORD) else time.time() - 60 * self._settings.password_minutes
         files.sort(key=lambda file: file[2])  # the newest file is the one that a password belongs to
         return {recipient: hold for recipient, hold, created in files if created >= since}
+
+
+def is_examined(envelope: Envelope, settings: PolicySettings, organizations: Organizations) -> bool:
+    """Whether the external recipients of a message are judged.
+
+    A content filter is not told of logins, so our own user on a foreign network looks inbound to it.
+    """
+    if envelope.direction is not Direction.INBOUND or settings.check_forwarded:
+        return True
+    return organizations.is_internal(envelope.sender)
 
 
 def _held_together(verdicts: tuple[RecipientVerdict, ...]) -> tuple[RecipientVerdict, ...]:

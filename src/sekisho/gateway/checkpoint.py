@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from sekisho.detect.judge import Judge, Judgement
+from sekisho.detect.judge import Judge, Judgement, is_examined
 from sekisho.detect.record import Record, record_of
 from sekisho.detect.verdict import Action, RecipientVerdict
 from sekisho.errors import SekishoError
@@ -74,7 +74,6 @@ class Checkpoint:
         self._judge: Judge | None = None
         self._fault = ""
         self._bypass_until = 0.0
-        self._stray = ""
 
     def in_thread(self, job: Callable[[], T], size: int = 0) -> Future[T]:
         """Large messages have a thread of their own, so that small ones never queue behind them."""
@@ -169,9 +168,9 @@ class Checkpoint:
                 everyone = self._not_held(arrival)
             return Ruling(everyone, outcome="bypassed")
         headers = self._marker.headers(envelope, raw) if is_inbound and readable else ()
-        if is_inbound and (stays_inside or not self.site.settings.policy.check_forwarded):
-            if not stays_inside and self._organizations.is_internal(envelope.sender):
-                self._stray = envelope.sender
+        if is_inbound and (
+            stays_inside or not is_examined(envelope, self.site.settings.policy, self._organizations)
+        ):
             return Ruling(everyone, headers=headers)
         if stays_inside:
             if not readable:
@@ -261,7 +260,7 @@ class Checkpoint:
 
     def _tend(self) -> None:
         faults = []
-        for step in (self._refresh, self._read_bypass, self._save, self._report_stray):
+        for step in (self._refresh, self._read_bypass, self._save):
             try:
                 step()
             except Exception as error:
@@ -287,21 +286,6 @@ class Checkpoint:
                 self._unlearned.extend(records)
                 raise
         self._tally.flush(self.site)
-
-    def _report_stray(self) -> None:
-        """The likeliest way for a site to believe that it is protected when it is not."""
-        sender, self._stray = self._stray, ""
-        if sender:
-            log.warning("our own sender passed as inbound; see gateway.networks", sender=sender)
-            notices.alert(
-                self.site,
-                "direction",
-                f"Mail from {sender} to the outside was taken for inbound mail and not checked. "
-                "If it came from your own user, see gateway.networks and gateway.outbound_proxy.",
-                f"{sender} から社外へのメールを受信メールとみなし、検査せずに通しました。"
-                "自社の利用者のメールであれば、"
-                "gateway.networks と gateway.outbound_proxy を確認してください。",
-            )
 
 
 def rehearse(site: Site, judge: Judge) -> None:
