@@ -9,6 +9,7 @@ from support.sent_mail import DOMAIN, note, usual_mail
 
 from sekisho.detect import cycles, memory
 from sekisho.detect.directory import Directory
+from sekisho.detect.enclosures import owners
 from sekisho.detect.examples import Letter, prepare
 from sekisho.detect.learning import Mail, advance
 from sekisho.detect.memory import DAY, Memory, Trace, pair
@@ -122,6 +123,20 @@ def test_pruning_keeps_to_the_limits_and_spares_a_rare_correspondence(seed, monk
         assert t.terms[t.term_starts[at] : t.term_starts[at + 1]].tolist() in ([], trace.terms.tolist())
         keys = t.addresses[t.recipient_starts[at] : t.recipient_starts[at + 1]].tolist()
         assert {pruned.directory[key] for key in keys} == set(trace.recipients)
+
+
+def test_a_word_belongs_to_the_organization_that_nearly_all_its_mail_went_to():
+    a, b, inside = "kim@a.example", "lee@b.example", f"ito@{DOMAIN}"
+    went = {1: [a] * 90 + [b] + [inside] * 50, 2: [a] * 40 + [b] * 40, 3: [inside] * 9, 4: [b], 5: []}
+    traces = [
+        Trace(0, inside, (Addressee(address),), np.array([term], np.uint32))
+        for term, addresses in went.items()
+        for address in addresses
+    ]
+    tables = Memory.empty().extended(traces, ORGANIZATIONS).indexed().tables
+    found, claims = owners(tables, len(traces), np.array(list(went)))
+    assert found[[0, 2, 3]].tolist() == [fact("a.example"), 0, fact("b.example")]
+    assert min(claims[0], claims[2]) > 0.5 > claims[3] > claims[1] == claims[4] == 0
 
 
 def test_the_directory_keeps_a_name_until_another_replaces_it():

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 from support.held import ADMINISTRATOR
+from support.postgresql import PostgreSQL
 from support.sent_mail import (
     DOMAIN,
     archive,
@@ -290,3 +291,22 @@ def test_parts_of_one_message_are_learned_as_one(site):
         pass_gateway(site, replace(letter, envelope=replace(letter.envelope, recipients=(address,))))
     assert training.train(site).learned == 1
     assert knows(site, "sato", KIM) and knows(site, "sato", LEE)
+
+
+def test_night_after_night_on_postgresql_as_on_sqlite(site, make_site):
+    mail = usual_mail(130, days=6)
+    wrong = company().letter("sato", ["hayashi@kitano-kensetsu.example"], about="aoba-foods.example")
+    with PostgreSQL() as server:
+        shared = make_site(database=server.new_database())
+        for each in (site, shared):
+            learn(each, mail[:100])
+            for start in range(100, 130, 6):
+                for letter in mail[start : start + 6]:
+                    pass_gateway(each, letter)
+                report = training.train(each)
+                assert (report.learned, report.rebuilt) == (6, False)
+                assert first_verdict(each, wrong).action == "hold"
+        assert model_bytes(shared) == model_bytes(site)
+        assert training.forget(shared, ["aoba-foods.example"], "root") > 0
+        assert "aoba-foods" not in str(stored(shared))
+        shared.close()

@@ -48,7 +48,8 @@ def train(
     else:
         print_text(
             f"Learned {report.learned:,} messages. Model {report.version} is live: "
-            f"{status['messages']:,} messages, {status['organizations']:,} organizations, stage {status['stage']}."
+            f"{status['messages']:,} messages, {status['organizations']:,} organizations, "
+            f"stage {status['stage']}."
         )
 
 

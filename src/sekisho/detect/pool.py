@@ -69,7 +69,7 @@ def pool(settings: TrainingSettings) -> Iterator[Pool]:
         from distributed import Client, KilledWorker
         from distributed.comm import CommClosedError
     except ImportError:
-        raise SekishoError("training.dask needs Dask: pip install 'sekisho[dask]'") from None
+        raise SekishoError("training.dask needs Dask; in the checkout, run: pip install '.[dask]'") from None
     with ExitStack() as stack:
         try:
             stack.enter_context(Client(settings.dask, timeout=CONNECT_SECONDS))

@@ -98,7 +98,9 @@ def add_imported(site: Site, sightings: Sequence[Sighting], batch: int, position
         if positions:
             statement = insert(connection, imports)
             connection.execute(
-                statement.on_conflict_do_update(["origin"], set_={"position": statement.excluded.position}),
+                statement.on_conflict_do_update(
+                    index_elements=["origin"], set_={"position": statement.excluded.position}
+                ),
                 [{"origin": origin, "position": position} for origin, position in positions.items()],
             )
     return len(keys)
