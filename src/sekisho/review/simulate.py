@@ -125,8 +125,9 @@ def accuracies(index: Index, truth: Array, seed: int) -> dict[str, float]:
     from sekisho.review.paper import POOL_SIZE, Classifier
 
     random = np.random.default_rng(seed)
-    classes = [random.permutation(np.flatnonzero(truth == side)) for side in (True, False)]
-    smaller = min(map(len, classes))
+    # The pool is balanced like the test: a skewed one would teach a prior that the test then punishes.
+    smaller = int(min(truth.sum(), (~truth).sum()))
+    classes = [random.permutation(np.flatnonzero(truth == side))[:smaller] for side in (True, False)]
     cuts = np.cumsum([min(_TRAINED, smaller // 4), min(_TESTED, smaller // 2)])
     train, test, rest = map(np.concatenate, zip(*(np.split(rows, cuts) for rows in classes), strict=True))
     pool = random.permutation(rest)[:POOL_SIZE]
