@@ -292,8 +292,7 @@ training:
   # The local time, as HH:MM, at which `serve` trains each night.
   #at: 02:30
 
-  # Sent mail that each training reads for new messages. A relative path starts at the home. For
-  # example:
+  # Sent mail that each training reads anew. A relative path starts at the home. For example:
   #archives: [/var/mail-archive/sent]
 
   # Days that the excerpt of a learned message is kept, counted back from the newest one.

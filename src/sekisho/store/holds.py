@@ -182,7 +182,10 @@ def raw(site: Site, hold_id: str) -> bytes | None:
 
 
 def content(connection: Connection, hold_id: str) -> bytes | None:
-    return connection.scalar(select(bodies.c.raw).where(bodies.c.hold_id == storable(hold_id)))
+    message: bytes | None = connection.scalar(
+        select(bodies.c.raw).where(bodies.c.hold_id == storable(hold_id))
+    )
+    return message
 
 
 def page(
@@ -225,7 +228,10 @@ def count_waiting(site: Site) -> int:
 
 def oldest_waiting(site: Site) -> float | None:
     with site.engine.connect() as connection:
-        return connection.scalar(select(func.min(holds.c.created)).where(holds.c.closed.is_(None)))
+        oldest: float | None = connection.scalar(
+            select(func.min(holds.c.created)).where(holds.c.closed.is_(None))
+        )
+        return oldest
 
 
 def count_recipients(site: Site, state: State) -> int:

@@ -118,7 +118,8 @@ def publish(site: Site, name: str, arrays: "Mapping[str, NDArray[Any]]", meta: M
 
 def current_version(site: Site, name: str) -> int | None:
     with site.engine.connect() as connection:
-        return connection.scalar(_live_version, {"name": name})
+        version: int | None = connection.scalar(_live_version, {"name": name})
+        return version
 
 
 def versions(site: Site, name: str) -> list[ModelInfo]:

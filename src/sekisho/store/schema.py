@@ -71,4 +71,5 @@ def migrate(connection: Connection, revision: str = "head") -> None:
 def _revision(connection: Connection) -> str | None:
     if not inspect(connection).has_table(_stamp.name):
         return None
-    return connection.scalar(select(_stamp.c.version_num))
+    revision: str | None = connection.scalar(select(_stamp.c.version_num))
+    return revision
