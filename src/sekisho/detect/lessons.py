@@ -20,7 +20,7 @@ REAL, BYSTANDER = (
     -2,
 )  # other rows carry their index in KINDS; a bystander is a right recipient beside a wrong one
 MOST_TARGETS = 12
-SLIPS_OF_EXTERNAL, SLIPS_OF_INTERNAL = 3, 2
+SLIPS_OF_EXTERNAL, SLIPS_OF_INTERNAL = 4, 2
 
 
 @dataclass(frozen=True, slots=True)

@@ -74,7 +74,7 @@ def fit(
         learning_rate=16 / rounds,
         min_samples_leaf=min(max(len(rows) // 200, 5), 30),
         l2_regularization=min(len(rows) / 500, 10),
-        max_features=0.25,
+        max_features=0.2,
         max_bins=BINS + 1,
         early_stopping=False,
         random_state=0,
