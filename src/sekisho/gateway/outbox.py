@@ -16,7 +16,6 @@ log = logging.getLogger(__name__)
 
 _SECONDS_PER_CALL = 5
 _LIMITED_SECONDS = 300
-_LONGEST_BACKOFF = 20  # times `holds.retry_seconds`
 _KEY_DAYS = 7  # MTAs give up retrying after five
 
 
@@ -52,8 +51,7 @@ def _send(site: Site, notice: Notice) -> None:
         _give_up(site, notice, str(reply))
     else:
         log.warning("a notice to %s waits: %s", notice.recipient, reply)
-        backoff = min(2**notice.attempts, _LONGEST_BACKOFF)
-        outbox.postpone(site, notice, backoff * site.settings.holds.retry_seconds)
+        outbox.postpone(site, notice, site.settings.holds.retry_after(notice.attempts + 1))
 
 
 def _give_up(site: Site, notice: Notice, reply: str) -> None:

@@ -21,8 +21,6 @@ from sekisho.store.site import Site
 
 log = logging.getLogger(__name__)
 
-_LONGEST_BACKOFF = 20  # times `holds.retry_seconds`
-
 
 @dataclass(frozen=True, slots=True)
 class Claim:
@@ -91,5 +89,4 @@ def _record(site: Site, claimed: Claim, fates: Mapping[str, Reply]) -> None:
             elif fate.permanent or now - (recipient.decided or now) > settings.expire_days * DAY:
                 change.finish(recipient, State.REFUSED, str(fate))
             else:
-                backoff = min(2 ** (recipient.attempts - 1), _LONGEST_BACKOFF)
-                change.postpone(recipient, str(fate), now + backoff * settings.retry_seconds)
+                change.postpone(recipient, str(fate), now + settings.retry_after(recipient.attempts))

@@ -4,6 +4,8 @@ from pydantic import Field, PositiveFloat
 
 from sekisho.settings.section import Section
 
+_LONGEST_BACKOFF = 20
+
 
 class HoldSettings(Section):
     expire_days: float = Field(
@@ -15,7 +17,8 @@ class HoldSettings(Section):
     retry_seconds: float = Field(
         15,
         gt=0,
-        description="Wait before a failed release or notice is tried again. It doubles, up to 20 times this.",
+        description="Wait before a failed release or notice is tried again. "
+        f"It doubles, up to {_LONGEST_BACKOFF} times this.",
     )
     takeover_seconds: float = Field(
         900,
@@ -23,6 +26,10 @@ class HoldSettings(Section):
         description="Wait before a release that a crashed process left unfinished is taken over. "
         "Keep it longer than the relay can take to accept a message, or that message may go twice.",
     )
+
+    def retry_after(self, failures: int) -> float:
+        """Seconds to wait once a release or notice has failed this many times."""
+        return min(1 << (failures - 1), _LONGEST_BACKOFF) * self.retry_seconds
 
 
 class RetentionSettings(Section):
