@@ -201,7 +201,8 @@ notices:
 
 # How mail is read.
 reading:
-  # Addresses that get a Bcc of all mail, to archive it. They are never learned. For example:
+  # Addresses that get a Bcc of all mail, to archive it. They are not judged or learned. For
+  # example:
   #archive_addresses: [archive@vault.example]
 
   # The largest message that is read, in MiB.

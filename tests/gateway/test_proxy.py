@@ -256,6 +256,18 @@ def test_the_client_address_lasts_for_one_message(proxy):
     assert len(proxy.sink.deliveries) == len(proxy.holds()) == 1
 
 
+def test_the_archive_gets_every_message_and_is_not_learned(start, monkeypatch):
+    learned, vault = [], "Copy@vault.example"
+    monkeypatch.setattr(corpus, "add", lambda site, records: learned.extend(records))
+    proxy = start(reading={"archive_addresses": ["copy@Vault.example"]})
+    for recipients in ([vault], [vault, COLLEAGUE], [vault, PARTNER]):
+        assert send(proxy.port, recipients, letter(SECRET, UTF8))[0] == 250
+    assert [each.recipients for each in proxy.sink.deliveries] == [[vault], [vault, COLLEAGUE], [vault]]
+    assert [r.address for hold in proxy.holds() for r in hold.recipients] == [PARTNER]
+    wait_until(lambda: len(learned) >= 2)
+    assert [record.addresses for record in learned] == [[COLLEAGUE], [PARTNER]]
+
+
 def test_only_what_our_people_wrote_is_learned(start, monkeypatch):
     learned = []
     monkeypatch.setattr(corpus, "add", lambda site, records: learned.extend(records))

@@ -16,7 +16,7 @@ from sekisho.errors import SekishoError
 from sekisho.gateway import holds, log, notices
 from sekisho.gateway.arrival import Arrival
 from sekisho.gateway.board import SMALL_LANES, Seat
-from sekisho.gateway.judging import site_judge
+from sekisho.gateway.judging import site_judge, without_archives
 from sekisho.gateway.limits import LARGE
 from sekisho.gateway.smtp import Reply
 from sekisho.gateway.spam import InboundMarker
@@ -162,7 +162,8 @@ class Checkpoint:
         envelope, raw = arrival.envelope, arrival.raw
         everyone = envelope.recipients
         is_inbound = envelope.direction is Direction.INBOUND
-        stays_inside = all(map(self._organizations.is_internal, everyone))
+        chosen = without_archives(self.site, envelope)
+        stays_inside = all(map(self._organizations.is_internal, chosen.recipients))
         if time.time() < self._bypass_until:
             with contextlib.suppress(SekishoError):
                 everyone = self._not_held(arrival)
@@ -176,7 +177,7 @@ class Checkpoint:
             if not readable:
                 return Ruling(everyone)
             message = read_message(raw, self._limits)
-            record = self._lesson(replace(envelope, direction=Direction.INTERNAL), message)
+            record = self._lesson(replace(chosen, direction=Direction.INTERNAL), message)
             return Ruling(everyone, message_id=message.message_id, record=record)
         if not readable:
             return self._enforce(arrival, unread(self.site, self._organizations, arrival))
@@ -185,7 +186,7 @@ class Checkpoint:
         judgement = self._judge.judge(envelope, raw)
         ruling = self._enforce(arrival, judgement)
         # A rejection leaves no decision behind that would keep its recipient out of training.
-        record = None if ruling.outcome == "rejected" else self._lesson(envelope, judgement.message)
+        record = None if ruling.outcome == "rejected" else self._lesson(chosen, judgement.message)
         return replace(ruling, headers=headers, record=record)
 
     def _enforce(self, arrival: Arrival, judgement: Judgement) -> Ruling:

@@ -8,7 +8,7 @@ from sekisho.settings.section import Address, Section
 class ReadingSettings(Section):
     archive_addresses: tuple[Address, ...] = Field(
         (),
-        description="Addresses that get a Bcc of all mail, to archive it. They are never learned.",
+        description="Addresses that get a Bcc of all mail, to archive it. They are not judged or learned.",
         examples=[["archive@vault.example"]],
     )
     message_mb: int = Field(100, ge=1, le=100, description="The largest message that is read, in MiB.")
