@@ -11,7 +11,7 @@ import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -36,7 +36,8 @@ from support.sink import Sink, free_port, wait_until
 from sekisho.demo.company import Company, write_mbox
 from sekisho.detect.training import train
 from sekisho.gateway import running
-from sekisho.gateway.roles import next_training
+from sekisho.gateway.nights import next_training, take_night
+from sekisho.gateway.roles import first_training
 from sekisho.store import database, holds, traffic
 from sekisho.store.site import Site
 
@@ -244,6 +245,43 @@ def test_the_next_training_is_tonight_or_tomorrow(make_site):
     site = make_site(training={"at": "02:30"})
     assert next_training(site, datetime(2030, 5, 31, 1)) == datetime(2030, 5, 31, 2, 30)
     assert next_training(site, datetime(2030, 5, 31, 2, 30)) == datetime(2030, 6, 1, 2, 30)
+
+
+def test_a_missed_night_is_made_up_once_and_does_not_cost_the_next(make_site):
+    site = make_site(training={"at": "02:30"})
+    assert first_training(site, datetime(2030, 5, 1, 9)) == datetime(2030, 5, 2, 2, 30)
+    assert first_training(site, datetime(2030, 5, 1, 23)) == datetime(2030, 5, 2, 2, 30)
+    evening, night = datetime(2030, 5, 2, 23), datetime(2030, 5, 3, 2, 30)
+    assert first_training(site, evening) == evening
+    assert [take_night(site, evening) for _ in range(2)] == [True, False]
+    assert first_training(site, evening) == night
+    assert take_night(site, night)
+
+
+def test_serve_trains_at_its_start_after_a_missed_night(make_site):
+    with Sink() as sink:
+        site = make_site(gateway={**listen_anywhere("proxy"), "relay": sink.address, "workers": 1})
+        take_night(site, datetime.now() - timedelta(days=2))
+        with Serve(site) as serve:
+            wait_until(lambda: serve.events("started", role="training"))
+            wait_until(lambda: first_training(site, now := datetime.now()) > now, seconds=600)
+
+
+def test_the_pages_run_alone(site, cli):
+    port = free_port()
+    command = [sys.executable, "-m", "sekisho", "--home", site.home, "web", f"127.0.0.1:{port}"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert f"http://127.0.0.1:{port}/" in process.stderr.readline()
+            assert httpx.get(f"http://127.0.0.1:{port}/login", timeout=60, trust_env=False).status_code == 200
+            assert running.serving(site) is None
+            for address, cause in ((f"127.0.0.1:{port}", "already in use"), ("a:b", "a:b")):
+                refused = cli("--home", site.home, "web", address)
+                assert refused.status == 1 and refused.err.count("\n") == 1 and cause in refused.err
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 0 and not process.stderr.read()
+        finally:
+            process.kill()
 
 
 def test_a_locked_database_defers_until_it_is_free(make_site, monkeypatch):

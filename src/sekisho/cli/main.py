@@ -37,6 +37,7 @@ COMMANDS = {
     "check": ("check:check", "Judge messages and change nothing."),
     "evaluate": ("evaluate:evaluate", "Replay an archive and report how well mistakes are caught."),
     "serve": ("serve:serve", "Run the proxy, the milter and the web pages."),
+    "web": ("web:web", "Run the web pages alone, as for document review."),
     "spam": ("spam:app", "Learn, apply and show readable spam rules."),
     "users": ("users:app", "Manage who may sign in to the web pages."),
     "review": ("review:app", "Find the relevant documents of a collection with the least reading."),

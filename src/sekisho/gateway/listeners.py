@@ -30,7 +30,7 @@ class Listeners:
     @classmethod
     def open(cls, settings: GatewaySettings) -> Self:
         wanted = addresses(settings)
-        sockets = {name: _listen(name, address) for name, address in wanted.items() if name != "milter"}
+        sockets = {name: listen(name, address) for name, address in wanted.items() if name != "milter"}
         if "milter" not in wanted:
             return cls(sockets, None)
         if find_spec("milter") is None:
@@ -54,7 +54,7 @@ class Listeners:
                 listener.close()
 
 
-def _listen(name: str, address: str) -> socket.socket:
+def listen(name: str, address: str) -> socket.socket:
     host, port = Endpoint.parse(address)
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:

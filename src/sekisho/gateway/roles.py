@@ -7,14 +7,14 @@ import sys
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 
 import uvloop
 
 from sekisho.detect.policy import Policy
 from sekisho.errors import SekishoError
-from sekisho.gateway import log, notices, spam, upkeep
+from sekisho.gateway import log, nights, notices, spam, upkeep
 from sekisho.gateway.board import Board, Seat
 from sekisho.gateway.checkpoint import Checkpoint, rehearse
 from sekisho.gateway.judging import site_judge
@@ -23,8 +23,7 @@ from sekisho.gateway.metrics import serve_metrics
 from sekisho.gateway.proxy import Proxy
 from sekisho.gateway.strikes import Strikes
 from sekisho.mail.organizations import Organizations
-from sekisho.store.database import DAY
-from sekisho.store.leases import LeaseTaken, take_turn
+from sekisho.store.leases import LeaseTaken
 from sekisho.store.site import Site
 
 
@@ -79,9 +78,12 @@ def keep_up(post: Post) -> None:
             time.sleep(0 if post.stopping() else 0.2)
 
 
-def next_training(site: Site, now: datetime) -> datetime:
-    at = datetime.combine(now, datetime.strptime(site.settings.training.at, "%H:%M").time())
-    return at if at > now else at + timedelta(days=1)
+def first_training(site: Site, now: datetime) -> datetime:
+    """Now, if `serve` was not running at the last `training.at`."""
+    with contextlib.suppress(SekishoError), contextlib.closing(site):  # a connection must not cross a fork
+        if nights.was_night_missed(site, now):
+            return now
+    return nights.next_training(site, now)
 
 
 def train(post: Post, is_nightly: bool) -> None:
@@ -92,7 +94,7 @@ def train(post: Post, is_nightly: bool) -> None:
     _give_way_to_mail()
     site = post.site
     Strikes(site).clear_old()
-    if is_nightly and not take_turn(site, "nightly training", time.time(), DAY / 2):
+    if is_nightly and not nights.take_night(site, datetime.now()):
         return
     for name, retrain in (("detector", train_detector), ("spam", spam.retrain)):
         started = time.monotonic()

@@ -14,7 +14,7 @@ from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 
 from sekisho.errors import SekishoError
-from sekisho.gateway import log, roles, running
+from sekisho.gateway import log, nights, roles, running
 from sekisho.gateway.board import Board, Seat
 from sekisho.gateway.listeners import Listeners, addresses
 from sekisho.gateway.strikes import Strikes
@@ -88,7 +88,7 @@ class Supervisor:
     def _prepare(self) -> None:
         roles.warm_up(self._site)
         self._strikes = Strikes(self._site)
-        self._training_due = roles.next_training(self._site, datetime.now())
+        self._training_due = roles.first_training(self._site, datetime.now())
         # The collector would write to every object, and so copy the pages that workers could share.
         gc.collect()
         gc.freeze()
@@ -199,7 +199,7 @@ class Supervisor:
         is_nightly = datetime.now() >= self._training_due
         if is_nightly or signal.SIGUSR1 in self._signals:
             self._signals.discard(signal.SIGUSR1)
-            self._training_due = roles.next_training(self._site, datetime.now())
+            self._training_due = nights.next_training(self._site, datetime.now())
             if not any(child.role == "training" for child in self._children):
                 self._start("training", partial(roles.train, is_nightly=is_nightly))
 

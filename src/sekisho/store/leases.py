@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from sqlalchemy import Column, Double, Table, Text, func, select
+from sqlalchemy import Column, Double, Select, Table, Text, func, select
 
 from sekisho.errors import SekishoError
 from sekisho.store.database import TRANSIENT, insert, is_shared, metadata
@@ -36,7 +36,7 @@ def lease(site: Site, name: str) -> Iterator[None]:
 def take_turn(site: Site, name: str, now: float, every: float) -> bool:
     """True for one caller, among all nodes, in each `every` seconds."""
     with site.engine.begin() as connection:
-        last = connection.scalar(select(turns.c.taken_at).where(turns.c.name == name))
+        last = connection.scalar(_taken_at(name))
         if last is not None and abs(now - last) < every:
             return False
         claim = insert(connection, turns).values(name=name, taken_at=now)
@@ -44,6 +44,15 @@ def take_turn(site: Site, name: str, now: float, every: float) -> bool:
             index_elements=["name"], set_={"taken_at": now}, where=turns.c.taken_at == last
         )
         return connection.scalar(claim.returning(turns.c.name)) is not None
+
+
+def last_turn(site: Site, name: str) -> float | None:
+    with site.engine.connect() as connection:
+        return connection.scalar(_taken_at(name))
+
+
+def _taken_at(name: str) -> Select[tuple[float]]:
+    return select(turns.c.taken_at).where(turns.c.name == name)
 
 
 @contextmanager
