@@ -106,6 +106,23 @@ def test_a_bad_table_names_its_fault(tmp_path, name, content, cause):
         documents(tmp_path / name)
 
 
+@pytest.mark.parametrize(
+    ("rows", "ids"),
+    [
+        ("Total,,2", []),
+        (',合計,"1,200"', []),
+        ("2,Total,7", ["2"]),
+        ("2,,", ["2"]),
+        ("Total,loss of cargo,1", ["Total"]),
+        ("Total,,1\n3,b,0", ["Total", "3"]),
+    ],
+)
+def test_only_a_closing_row_of_totals_is_left_out(tmp_path, caplog, rows, ids):
+    (tmp_path / "t.csv").write_text(f"id,text,pages\n1,a,2\n{rows}\n", encoding="utf-8")
+    assert [document.id for document in documents(tmp_path / "t.csv")] == ["1", *ids]
+    assert ("line 3 is a row of totals" in caplog.text) == (not ids)
+
+
 def test_a_failed_load_leaves_the_name_free(review, tmp_path):
     table = write_table(tmp_path / "t.csv")
     assert (

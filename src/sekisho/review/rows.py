@@ -1,6 +1,8 @@
 """Documents from the rows of a CSV or JSON Lines table."""
 
 import json
+import logging
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -10,6 +12,8 @@ from sekisho.errors import SekishoError
 from sekisho.review.document import Document, fingerprint
 from sekisho.text.tables import MAX_CELL_CHARACTERS, Row, encoding_of, find_column, open_table, require_column
 
+log = logging.getLogger(__name__)
+
 JSON_LINES = (".jsonl", ".ndjson")
 TABLES = (".csv", ".tsv", *JSON_LINES)
 MOST_ID_CHARACTERS = 300
@@ -17,6 +21,8 @@ _IDS = ("id", "record_id", "document_id", "doc_id")
 _TITLES = ("title", "subject", "件名", "タイトル", "題名")
 _BODIES = ("abstract", "text", "body", "content", "本文", "内容")
 _ROWS_FOR_KEYS = 1000
+_TOTAL = re.compile(r"(?:(?:grand )?totals?|sum|合\s?計|総\s?計|総合計|集計|計)[:：]?", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+$¥￥€£]?\d[\d,. ]*[%件円]?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +43,7 @@ def read_rows(path: Path, asked: Columns) -> Iterator[Document]:
     else:
         expected = [*([asked.id] if asked.id else _IDS), *(asked.text or (*_TITLES, *_BODIES)), asked.label]
         table = open_table(path, [name for name in expected if name])
-        names, rows = table.columns, table.rows()
+        names, rows = table.columns, _without_totals(path, table.rows())
     id_column = require_column(path, names, asked.id) if asked.id else find_column(names, _IDS)
     label_column = require_column(path, names, asked.label) if asked.label else ""
     texts = _text_columns(path, names, asked.text)
@@ -61,6 +67,21 @@ def read_rows(path: Path, asked: Columns) -> Iterator[Document]:
             unreadable=() if title or text else ("it has no text",),
             label=row.cells.get(label_column, ""),
         )
+
+
+def _without_totals(path: Path, rows: Iterator[Row]) -> Iterator[Row]:
+    """A spreadsheet's closing sums are no document."""
+    last = next(rows, None)
+    if last is None:
+        return
+    for row in rows:
+        yield last
+        last = row
+    word, *figures = filter(None, last.cells.values())
+    if figures and _TOTAL.fullmatch(word) and all(map(_NUMBER.fullmatch, figures)):
+        log.warning("%s, line %d is a row of totals, and was left out", path, last.line)
+    else:
+        yield last
 
 
 def _text_columns(path: Path, names: Sequence[str], asked: Sequence[str]) -> list[str]:
