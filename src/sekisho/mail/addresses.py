@@ -27,9 +27,3 @@ def canonical_domain(domain: str) -> str:
         except UnicodeError:
             domain = unicodedata.normalize("NFKC", domain)  # no valid name: it can only equal itself
     return domain.lower().rstrip(".")
-
-
-def domain_of(address: str) -> str:
-    """The canonical domain, or "" for a bare name such as "root"."""
-    _, at, domain = canonical(address).rpartition("@")
-    return domain if at else ""
