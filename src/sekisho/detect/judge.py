@@ -63,6 +63,7 @@ class Judge:
         return Judgement(message, self.judge_message(envelope, message, raw))
 
     def judge_message(self, envelope: Envelope, message: Message, raw: bytes = b"") -> Verdict:
+        everyone, envelope = envelope.recipients, without_archives(self._site, envelope)
         organization_of = self._organizations.of
         verdicts = {
             address: RecipientVerdict(address, organization_of(address))
@@ -81,8 +82,9 @@ class Judge:
             for verdict in self._policy.decide(self._case(envelope, message, raw), assessed):
                 verdicts[verdict.address] = verdict
         if self._settings.hold_whole_message:
-            return Verdict(_held_together(tuple(verdicts.values())))
-        return Verdict(tuple(verdicts.values()))
+            verdicts = {verdict.address: verdict for verdict in _held_together(tuple(verdicts.values()))}
+        addresses = dict.fromkeys(map(canonical, everyone))
+        return Verdict(tuple(verdicts.get(a) or RecipientVerdict(a, organization_of(a)) for a in addresses))
 
     def refresh(self) -> None:
         """Picks up a new model or an edited staff file."""
@@ -138,6 +140,14 @@ class Judge:
         since = 0 if marks_in(message, _PASSWORD) else time.time() - 60 * self._settings.password_minutes
         files.sort(key=lambda file: file[2])  # the newest file is the one that a password belongs to
         return {recipient: hold for recipient, hold, created in files if created >= since}
+
+
+def without_archives(site: Site, envelope: Envelope) -> Envelope:
+    """Nobody chose `reading.archive_addresses` as recipients, so they are neither judged nor learned."""
+    if archives := site.settings.reading.archive_addresses:
+        others = tuple(address for address in envelope.recipients if canonical(address) not in archives)
+        return replace(envelope, recipients=others)
+    return envelope
 
 
 def is_examined(envelope: Envelope, settings: PolicySettings, organizations: Organizations) -> bool:

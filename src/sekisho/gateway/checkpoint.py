@@ -9,14 +9,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from sekisho.detect.judge import Judge, Judgement, is_examined
+from sekisho.detect.judge import Judge, Judgement, is_examined, without_archives
 from sekisho.detect.record import Record, record_of
 from sekisho.detect.verdict import Action, RecipientVerdict
 from sekisho.errors import SekishoError
 from sekisho.gateway import holds, log, notices
 from sekisho.gateway.arrival import Arrival
 from sekisho.gateway.board import SMALL_LANES, Seat
-from sekisho.gateway.judging import site_judge, without_archives
+from sekisho.gateway.judging import site_judge
 from sekisho.gateway.limits import LARGE
 from sekisho.gateway.smtp import Reply
 from sekisho.gateway.spam import InboundMarker
