@@ -1,5 +1,6 @@
 """Seeded properties of the index, the trees, the memory and the cycles."""
 
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -15,10 +16,11 @@ from sekisho.detect.learning import Mail, advance
 from sekisho.detect.memory import DAY, Memory, Trace, pair
 from sekisho.detect.model import Model
 from sekisho.detect.pool import Pool
-from sekisho.detect.record import Addressee, Record, condense
+from sekisho.detect.record import Addressee, Record, condense, record_of
 from sekisho.detect.terms import fact
 from sekisho.learn import boosting
 from sekisho.learn.postings import DOCUMENT_MASK, KEY_MASK, causal_norms, invert, span
+from sekisho.mail.envelope import Direction
 from sekisho.mail.organizations import Organizations
 from sekisho.mail.reader import read_message
 from sekisho.text.keywords import Keywords
@@ -158,6 +160,14 @@ def test_cycles_cover_the_mail_once_and_bound_the_study(count, days):
     assert all(cycle.quota <= external[cycle.start : cycle.end].sum() for cycle in planned)
     assert planned[0].quota == 0
     assert min(count // 30, 1) <= sum(cycle.quota for cycle in planned) <= cycles.MOST_STUDIED
+
+
+def test_passing_mail_is_learned_as_of_now_unless_it_is_inbound_or_automatic():
+    letter, began = note("sato", "kim@a.example", days_ago=400), time.time()
+    message = read_message(letter.raw)
+    assert record_of(letter.envelope, message).date >= began
+    assert record_of(replace(letter.envelope, direction=Direction.INBOUND), message) is None
+    assert record_of(letter.envelope, replace(message, automatic=True)) is None
 
 
 def test_a_record_survives_storage():

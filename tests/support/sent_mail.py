@@ -1,7 +1,9 @@
 """Sent mail of the made-up company, letters written out in a test, and sites that have learned them."""
 
 import itertools
-from datetime import datetime, timedelta
+import zlib
+from collections import Counter
+from datetime import UTC, datetime, timedelta
 from email.message import EmailMessage
 from email.utils import format_datetime, getaddresses
 
@@ -10,7 +12,7 @@ from sekisho.detect import training
 from sekisho.detect.detector import Detector
 from sekisho.detect.judge import Judge
 from sekisho.detect.progress import MODEL
-from sekisho.detect.record import record_of
+from sekisho.detect.record import condense
 from sekisho.detect.verdict import Action, RecipientVerdict, Verdict
 from sekisho.gateway import holds
 from sekisho.mail.envelope import Envelope
@@ -18,8 +20,8 @@ from sekisho.mail.reader import read_message
 from sekisho.store import corpus, models
 
 DOMAIN = "example.co.jp"
-# Noon, so that the mail falls on the same hours whenever the tests run.
-NOW = (datetime.now().astimezone() - timedelta(days=1)).replace(hour=12, minute=0, second=0, microsecond=0)
+NOW = datetime(2025, 6, 2, 3, tzinfo=UTC)  # fixed, so that the mail is the same whenever the tests run
+_written = Counter()
 _numbers = itertools.count()
 
 
@@ -33,7 +35,10 @@ def usual_mail(count, days=60, seed=0, days_ago=0):
 
 def note(sender, to, subject="Notes", body="Here are my notes.", days_ago=0, files=(), **headers):
     """`sender` is a local part, `to` a header's value, and `files` are names and texts."""
-    date, message_id = NOW - timedelta(days=days_ago), f"<note{next(_numbers)}@{DOMAIN}>"
+    # Simulated mistakes are seeded by the Message-ID, which must not depend on which tests ran before.
+    name = zlib.crc32(repr((sender, to, subject, body, days_ago)).encode())
+    _written[name] += 1
+    date, message_id = NOW - timedelta(days=days_ago), f"<{name}.{_written[name]}@{DOMAIN}>"
     sender = sender if "@" in sender else f"{sender}@{DOMAIN}"
     message = EmailMessage()
     fields = {"From": sender, "To": to, "Subject": subject, "Date": format_datetime(date)}
@@ -70,9 +75,9 @@ def codes(verdict):
 
 
 def pass_gateway(site, letter, held=()):
-    """Does what the gateway does with a message, and returns the hold if anyone is held."""
+    """Does what the gateway does with a message, as of its date, and returns any hold."""
     message = read_message(letter.raw)
-    corpus.add(site, [record_of(letter.envelope, message)])
+    corpus.add(site, [condense(letter.envelope, message)])
     verdict = Verdict(tuple(RecipientVerdict(address, address, Action.HOLD) for address in held))
     return holds.hold(site, letter.envelope, letter.raw, message, verdict) if held else None
 

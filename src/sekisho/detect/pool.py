@@ -50,11 +50,12 @@ class Pool:
         yield from done
 
     def _run(self, function: Callable[..., T], jobs: list[Job], backend: str) -> list[T]:
+        lost: tuple[type[BaseException], ...] = (BrokenExecutor, *self._faults)
         for _ in range(ATTEMPTS):
             try:
                 with parallel_config(backend, n_jobs=self._processes if backend == "loky" else -1):
                     return list(Parallel(batch_size=1)(delayed(function)(*job) for job in jobs))
-            except (BrokenExecutor, *self._faults) as error:
+            except lost as error:
                 cause = "it may have run out of memory" if backend == "loky" else repr(error)[:200]
         raise SekishoError(f"training lost a worker {ATTEMPTS} times ({cause}); imported mail is kept")
 
