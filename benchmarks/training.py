@@ -28,7 +28,7 @@ class Training:
     cpu: float = 0
     main_cpu: float = 0  # what more cores cannot share
     peak_mb: float = 0  # the sum of proportional set sizes, so a shared page counts once
-    worker_mb: float = 0
+    worker_mb: float = 0  # without the mapped files that it shares
     model_mb: float = 0
     organizations: int = 0
 
@@ -48,7 +48,9 @@ def train(home: Path, *paths: Path) -> Training:
                 sizes = [each.memory_full_info() for each in (main, *main.children(recursive=True))]
                 found.main_cpu = sum(main.cpu_times()[:2])
                 found.peak_mb = max(found.peak_mb, sum(size.pss for size in sizes) / 1e6)
-                found.worker_mb = max([found.worker_mb, *(size.uss / 1e6 for size in sizes[1:])])
+                found.worker_mb = max(
+                    [found.worker_mb, *((size.rss - size.shared) / 1e6 for size in sizes[1:])]
+                )
 
     watcher = threading.Thread(target=watch)
     watcher.start()
