@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 
 from benchmarks import harness
-from sekisho.detect.cascade import Cascade
-from sekisho.detect.examples import prepare
-from sekisho.detect.importing import read_records
+from sekisho.detect.classifiers.cascade import Cascade
+from sekisho.detect.train.examples import prepare
+from sekisho.detect.train.importing import read_records
 from sekisho.mail.organizations import Organizations
 from sekisho.settings import Settings
 from sekisho.text.keywords import Keywords

@@ -7,19 +7,19 @@ import numpy as np
 
 from benchmarks import harness
 from sekisho.detect import combiner
-from sekisho.detect.examples import Letter
-from sekisho.detect.importing import read_records
-from sekisho.detect.learning import Mail, advance
-from sekisho.detect.lessons import REAL, Lessons
+from sekisho.detect.evaluate.outcomes import REAL as REAL_MAIL
+from sekisho.detect.evaluate.outcomes import Outcomes
+from sekisho.detect.evaluate.schedule import Schedule
+from sekisho.detect.evaluate.trial import trial
 from sekisho.detect.model import Model
-from sekisho.detect.outcomes import REAL as REAL_MAIL
-from sekisho.detect.outcomes import Outcomes
-from sekisho.detect.pool import Pool
-from sekisho.detect.record import Record
-from sekisho.detect.schedule import DAY, Schedule
-from sekisho.detect.signals import FITTED, SIGNALS
-from sekisho.detect.slips import KINDS
-from sekisho.detect.trial import trial
+from sekisho.detect.record import DAY, Record
+from sekisho.detect.signals.columns import FITTED, SIGNALS
+from sekisho.detect.train.examples import Letter
+from sekisho.detect.train.importing import read_records
+from sekisho.detect.train.learning import Mail, advance
+from sekisho.detect.train.lessons import REAL, Lessons
+from sekisho.detect.train.pool import Pool
+from sekisho.detect.train.slips import KINDS
 from sekisho.learn import boosting
 from sekisho.mail.organizations import Organizations
 from sekisho.settings import Settings

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from support.prose import content, examples
 
-from sekisho.detect.balancing import capped, confidential
-from sekisho.detect.cascade import SIGNALS, Cascade, Content, Example, Stage
+from sekisho.detect.classifiers.balancing import capped, confidential
+from sekisho.detect.classifiers.cascade import SIGNALS, Cascade, Content, Example, Stage
 from sekisho.settings import Settings
 
 TOPICS = ("inside", "alpha.example", "beta.example", "gamma.example")

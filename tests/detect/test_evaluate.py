@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 from support.prose import examples, text
 
-from sekisho.detect.outcomes import REAL, Outcomes
-from sekisho.detect.replay import RULES, Tally, replay
-from sekisho.detect.report_words import Words
-from sekisho.detect.schedule import DAY, Schedule
-from sekisho.detect.slips import KINDS
+from sekisho.detect.evaluate.outcomes import REAL, Outcomes
+from sekisho.detect.evaluate.replay import RULES, Tally, replay
+from sekisho.detect.evaluate.report_words import Words
+from sekisho.detect.evaluate.schedule import Schedule
+from sekisho.detect.record import DAY
+from sekisho.detect.train.slips import KINDS
 from sekisho.errors import SekishoError
 from sekisho.settings import Settings
 

@@ -8,16 +8,17 @@ import pytest
 from sklearn.ensemble import HistGradientBoostingClassifier
 from support.sent_mail import DOMAIN, note, usual_mail
 
-from sekisho.detect import cycles, memory
-from sekisho.detect.directory import Directory
-from sekisho.detect.enclosures import owners
-from sekisho.detect.examples import Letter, prepare
-from sekisho.detect.learning import Mail, advance
-from sekisho.detect.memory import DAY, Memory, Trace, pair
 from sekisho.detect.model import Model
-from sekisho.detect.pool import Pool
-from sekisho.detect.record import Addressee, Record, condense, record_of
-from sekisho.detect.terms import fact
+from sekisho.detect.record import DAY, Addressee, Record, condense, record_of
+from sekisho.detect.signals import memory
+from sekisho.detect.signals.directory import Directory
+from sekisho.detect.signals.enclosures import owners
+from sekisho.detect.signals.memory import Memory, Trace, pair
+from sekisho.detect.signals.terms import fact
+from sekisho.detect.train import cycles
+from sekisho.detect.train.examples import Letter, prepare
+from sekisho.detect.train.learning import Mail, advance
+from sekisho.detect.train.pool import Pool
 from sekisho.learn import boosting
 from sekisho.learn.postings import DOCUMENT_MASK, KEY_MASK, causal_norms, invert, span
 from sekisho.mail.envelope import Direction

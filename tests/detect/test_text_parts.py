@@ -1,8 +1,8 @@
 import pytest
 
-from sekisho.detect.greeting import greeted
-from sekisho.detect.names import COMPANY_FITS, NAME_FITS, names_of
-from sekisho.detect.quoting import addresses_in, split
+from sekisho.detect.signals.greeting import greeted
+from sekisho.detect.signals.names import COMPANY_FITS, NAME_FITS, names_of
+from sekisho.detect.signals.quoting import addresses_in, split
 from sekisho.text.words import normalize
 
 

@@ -20,10 +20,10 @@ from support.sent_mail import (
     usual_mail,
 )
 
-from sekisho.detect import importing, training
 from sekisho.detect.detector import Detector
 from sekisho.detect.progress import MODEL, model_status
 from sekisho.detect.record import Record
+from sekisho.detect.train import importing, training
 from sekisho.errors import SekishoError
 from sekisho.gateway import holds
 from sekisho.store import corpus, models

@@ -7,8 +7,8 @@ import pytest
 from support.sent_mail import archive, model_bytes, usual_mail
 from support.sink import free_port
 
-from sekisho.detect import importing, learning, training
-from sekisho.detect.pool import WORTH_STARTING, Pool
+from sekisho.detect.train import importing, learning, training
+from sekisho.detect.train.pool import WORTH_STARTING, Pool
 from sekisho.errors import SekishoError
 from sekisho.store import corpus
 
@@ -48,7 +48,9 @@ def test_a_killed_worker_is_replaced_but_not_for_ever(tmp_path):
 
 def test_dask_gives_the_same_model_though_a_worker_is_killed(alone, make_site, monkeypatch):
     distributed = pytest.importorskip("distributed", reason="pip install '.[dask]'")
-    monkeypatch.setattr("sekisho.detect.pool.CLUSTER_ROUND", 16)  # the kill falls within the second round
+    monkeypatch.setattr(
+        "sekisho.detect.train.pool.CLUSTER_ROUND", 16
+    )  # the kill falls within the second round
     path, expected = alone
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with (
@@ -74,7 +76,7 @@ def test_dask_gives_the_same_model_though_a_worker_is_killed(alone, make_site, m
 
 def test_an_absent_scheduler_is_one_clear_line(make_site, cli, monkeypatch):
     pytest.importorskip("distributed", reason="pip install '.[dask]'")
-    monkeypatch.setattr("sekisho.detect.pool.CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr("sekisho.detect.train.pool.CONNECT_SECONDS", 0.5)
     outcome = cli("--home", make_site(training={"dask": f"tcp://127.0.0.1:{free_port()}"}).home, "train")
     assert (outcome.status, outcome.err.count("\n")) == (1, 1)
     assert "cannot reach the Dask scheduler" in outcome.err

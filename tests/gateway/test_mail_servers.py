@@ -15,7 +15,7 @@ from support.sendmail import Sendmail
 from support.sink import Sink, wait_until
 
 from sekisho.demo.company import Company, write_mbox
-from sekisho.detect.training import train
+from sekisho.detect.train.training import train
 from sekisho.gateway import holds as gateway_holds
 from sekisho.store import holds
 from sekisho.store.site import Site

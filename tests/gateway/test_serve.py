@@ -34,7 +34,7 @@ from support.postfix import Postfix, is_listening
 from support.sink import Sink, free_port, wait_until
 
 from sekisho.demo.company import Company, write_mbox
-from sekisho.detect.training import train
+from sekisho.detect.train.training import train
 from sekisho.gateway import running
 from sekisho.gateway.nights import next_training, take_night
 from sekisho.gateway.roles import first_training

@@ -3,7 +3,7 @@ import sqlite3
 import pytest
 
 from sekisho.demo.company import Company, write_mbox
-from sekisho.detect.training import train
+from sekisho.detect.train.training import train
 
 HEAD = (
     "From: sato@example.co.jp\nTo: Ito@example.co.jp\nBcc: Kato@Beta.example\n"

@@ -3,7 +3,7 @@
 import random
 from functools import cache
 
-from sekisho.detect.content import Content, Example
+from sekisho.detect.classifiers.content import Content, Example
 from sekisho.text.hashes import hash_words
 
 

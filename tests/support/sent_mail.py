@@ -8,11 +8,11 @@ from email.message import EmailMessage
 from email.utils import format_datetime, getaddresses
 
 from sekisho.demo.company import Company, Letter, write_mbox
-from sekisho.detect import training
 from sekisho.detect.detector import Detector
 from sekisho.detect.judge import Judge
 from sekisho.detect.progress import MODEL
 from sekisho.detect.record import condense
+from sekisho.detect.train import training
 from sekisho.detect.verdict import Action, RecipientVerdict, Verdict
 from sekisho.gateway import holds
 from sekisho.mail.envelope import Envelope

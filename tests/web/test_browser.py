@@ -11,7 +11,7 @@ from support.postfix import Postfix, is_listening
 from support.sink import free_port, wait_until
 
 from sekisho.demo.company import Company, write_mbox
-from sekisho.detect.training import train
+from sekisho.detect.train.training import train
 from sekisho.store import accounts, audit
 
 PHONE = {"width": 360, "height": 740}

@@ -11,8 +11,8 @@ from sekisho.cli.output import JsonOption, print_json, print_remark, print_table
 from sekisho.errors import SekishoError
 
 if TYPE_CHECKING:
-    from sekisho.detect.evaluation import Evaluation
-    from sekisho.detect.report_words import Words
+    from sekisho.detect.evaluate.evaluation import Evaluation
+    from sekisho.detect.evaluate.report_words import Words
 
 
 def evaluate(
@@ -44,14 +44,14 @@ def evaluate(
     if report and (report.suffix.lower() not in (".html", ".htm") or report.is_dir()):
         raise SekishoError(f"--report {report} must name an .html file")  # and so never replaces an archive
 
-    from sekisho.detect.evaluation import Evaluation
-    from sekisho.detect.importing import read_records
-    from sekisho.detect.pool import pool
-    from sekisho.detect.replay import external_mail, replay
-    from sekisho.detect.report import html_report
-    from sekisho.detect.report_words import Words
-    from sekisho.detect.schedule import Schedule
-    from sekisho.detect.trial import trial
+    from sekisho.detect.evaluate.evaluation import Evaluation
+    from sekisho.detect.evaluate.replay import external_mail, replay
+    from sekisho.detect.evaluate.report import html_report
+    from sekisho.detect.evaluate.report_words import Words
+    from sekisho.detect.evaluate.schedule import Schedule
+    from sekisho.detect.evaluate.trial import trial
+    from sekisho.detect.train.importing import read_records
+    from sekisho.detect.train.pool import pool
     from sekisho.store.files import private_file
 
     settings, words = site.settings, Words(site.settings.language)
@@ -85,7 +85,7 @@ def _epoch(text: str) -> float:
 
 
 def _print(evaluation: "Evaluation", words: "Words") -> None:
-    from sekisho.detect.report_tables import scope, tables
+    from sekisho.detect.evaluate.report_tables import scope, tables
 
     print_text(scope(evaluation.replay, words))
     for table in tables(evaluation, words):

@@ -27,8 +27,8 @@ def train(
 
     It also learns the configured archives, the mail that passed the gateway, and the decisions on holds.
     """
-    from sekisho.detect import training
     from sekisho.detect.progress import model_status
+    from sekisho.detect.train import training
 
     site = open_site()
     report = training.train(site, paths or (), rebuild, force)
@@ -63,8 +63,8 @@ def forget(
 
     Mail sent until now stays forgotten even if its archive is read again. Later mail is learned as usual.
     """
-    from sekisho.detect import training
-    from sekisho.detect.forgetting import name_of
+    from sekisho.detect.train import training
+    from sekisho.detect.train.forgetting import name_of
 
     site = open_site()
     changed = training.forget(site, [name_of(name, site.settings.domains) for name in names], operator())

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from sekisho.demo.company import DOMAIN, INTERNAL, Company, Letter, write_mbox
 from sekisho.demo.stage import HOST, Stage, free_ports, running
-from sekisho.detect.training import train
+from sekisho.detect.train.training import train
 from sekisho.detect.verdict import RecipientVerdict
 from sekisho.errors import SekishoError
 from sekisho.gateway import holds as decisions

@@ -7,18 +7,18 @@ import numpy as np
 
 from sekisho.detect import reasons
 from sekisho.detect.combiner import Combiner, threshold
-from sekisho.detect.context import WRITTEN_OUT
-from sekisho.detect.examples import content_of
-from sekisho.detect.lookalikes import Twin
-from sekisho.detect.memory import pair
 from sekisho.detect.model import Model
-from sekisho.detect.names import COMPANY_FITS, NAME_FITS
 from sekisho.detect.progress import MATURE_LESSONS
 from sekisho.detect.record import Addressee, Record
-from sekisho.detect.robots import is_robot
-from sekisho.detect.scene import Addressing, Knowledge, Scene, external
-from sekisho.detect.signals import COLUMN, Rows, add_content
-from sekisho.detect.terms import fact, read
+from sekisho.detect.signals.columns import COLUMN, Rows, add_content
+from sekisho.detect.signals.context import WRITTEN_OUT
+from sekisho.detect.signals.lookalikes import Twin
+from sekisho.detect.signals.memory import pair
+from sekisho.detect.signals.names import COMPANY_FITS, NAME_FITS
+from sekisho.detect.signals.scene import Addressing, Knowledge, Scene, external
+from sekisho.detect.signals.terms import fact, read
+from sekisho.detect.train.examples import content_of
+from sekisho.detect.train.robots import is_robot
 from sekisho.detect.verdict import Action, Assessment
 from sekisho.mail.organizations import Organizations
 from sekisho.settings import Settings

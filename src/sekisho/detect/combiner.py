@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sekisho.detect.lessons import BYSTANDER, REAL, Lessons
-from sekisho.detect.pool import Pool
 from sekisho.detect.progress import FIRST_LESSONS
-from sekisho.detect.signals import COLUMN, FITTED, Rows
-from sekisho.detect.slips import KINDS, SHARES
+from sekisho.detect.signals.columns import COLUMN, FITTED, Rows
+from sekisho.detect.train.lessons import BYSTANDER, REAL, Lessons
+from sekisho.detect.train.pool import Pool
+from sekisho.detect.train.slips import KINDS, SHARES
 from sekisho.learn import boosting
 from sekisho.learn.boosting import Trees
 

@@ -8,13 +8,13 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from sekisho.detect.cascade import Cascade
+from sekisho.detect.classifiers.cascade import Cascade
 from sekisho.detect.combiner import Combiner
-from sekisho.detect.lessons import Lessons
-from sekisho.detect.lookalikes import Lookalikes
-from sekisho.detect.memory import Memory
-from sekisho.detect.signals import SIGNALS
-from sekisho.detect.slips import KINDS
+from sekisho.detect.signals.columns import SIGNALS
+from sekisho.detect.signals.lookalikes import Lookalikes
+from sekisho.detect.signals.memory import Memory
+from sekisho.detect.train.lessons import Lessons
+from sekisho.detect.train.slips import KINDS
 from sekisho.errors import SekishoError
 from sekisho.settings import Settings
 from sekisho.store.models import StoredModel

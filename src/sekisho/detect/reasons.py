@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import OSA, Prefix
 
-from sekisho.detect.content import Stage
-from sekisho.detect.context import IS_AUTHOR
-from sekisho.detect.lookalikes import Twin
-from sekisho.detect.memory import pair
-from sekisho.detect.names import COMPANY_FITS, NAME_FITS
+from sekisho.detect.classifiers.content import Stage
 from sekisho.detect.record import Addressee
-from sekisho.detect.scene import Knowledge, Scene
-from sekisho.detect.signals import COLUMN
-from sekisho.detect.terms import fact
+from sekisho.detect.signals.columns import COLUMN
+from sekisho.detect.signals.context import IS_AUTHOR
+from sekisho.detect.signals.lookalikes import Twin
+from sekisho.detect.signals.memory import pair
+from sekisho.detect.signals.names import COMPANY_FITS, NAME_FITS
+from sekisho.detect.signals.scene import Knowledge, Scene
+from sekisho.detect.signals.terms import fact
 from sekisho.detect.verdict import Reason
 from sekisho.mail.organizations import INTERNAL
 

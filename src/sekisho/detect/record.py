@@ -17,7 +17,8 @@ NAME_CHARACTERS = 200
 MOST_FILES = 12
 MOST_REFERENCES = 6
 EARLIEST = 631_152_000  # 1990; unset clocks say 1970 or 1980
-LONGEST_IN_TRANSIT = 7 * 86400
+DAY = 86400
+LONGEST_IN_TRANSIT = 7 * DAY
 
 TO, CC, HIDDEN = range(3)
 _TAG = re.compile(r"\+[^@]*(?=@)")
@@ -75,7 +76,7 @@ def sender_of(address: str) -> str:
 def date_of(message: Message, earliest: float = EARLIEST) -> float | None:
     """None if it has no date, or one from a clock that was plainly wrong."""
     date, now = message.date.timestamp() if message.date else None, time.time()
-    return min(date, now) if date is not None and earliest <= date <= now + 86400 else None
+    return min(date, now) if date is not None and earliest <= date <= now + DAY else None
 
 
 def condense(envelope: Envelope, message: Message, earliest: float = EARLIEST) -> Record:

@@ -88,7 +88,7 @@ def first_training(site: Site, now: datetime) -> datetime:
 
 def train(post: Post, is_nightly: bool) -> None:
     """A failure leaves the old model in force, and the administrator is told."""
-    from sekisho.detect.training import train as train_detector
+    from sekisho.detect.train.training import train as train_detector
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     _give_way_to_mail()

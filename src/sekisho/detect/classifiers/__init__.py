@@ -1,0 +1,1 @@
+"""The content model: f_0, the f_i and f_ω."""

@@ -1,0 +1,1 @@
+"""Replaying an archive, and reporting how the detectors did."""

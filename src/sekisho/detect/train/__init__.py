@@ -1,0 +1,1 @@
+"""From archives and decisions to a live model."""
