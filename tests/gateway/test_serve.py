@@ -123,8 +123,10 @@ def test_a_reload_finishes_the_message_in_flight_and_survives_bad_settings(serve
 
 def test_listeners_fix_the_direction(served):
     outside = ["XFORWARD ADDR=203.0.113.9"]
-    assert "Held" in send(served.serve.port("outbound_proxy"), [STRANGER], letter(), before=outside)[1]
-    assert "Held" not in send(served.serve.port("inbound_proxy"), [STRANGER], letter())[1]
+    assert "Held" in send(served.serve.port("outbound_proxy"), [STRANGER], letter(), PARTNER, outside)[1]
+    # An outsider sends these: our own senders are judged on either listener.
+    assert "Held" in send(served.serve.port("proxy"), [STRANGER], letter(), PARTNER)[1]
+    assert "Held" not in send(served.serve.port("inbound_proxy"), [STRANGER], letter(), PARTNER)[1]
 
 
 @pytest.mark.parametrize(("route", "command"), [("proxy", "XFORWARD"), ("milter", "XCLIENT")])
