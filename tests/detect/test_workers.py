@@ -48,9 +48,8 @@ def test_a_killed_worker_is_replaced_but_not_for_ever(tmp_path):
 
 def test_dask_gives_the_same_model_though_a_worker_is_killed(alone, make_site, monkeypatch):
     distributed = pytest.importorskip("distributed", reason="pip install '.[dask]'")
-    monkeypatch.setattr(
-        "sekisho.detect.train.pool.CLUSTER_ROUND", 16
-    )  # the kill falls within the second round
+    # The kill falls within the second round.
+    monkeypatch.setattr("sekisho.detect.train.pool.CLUSTER_ROUND", 16)
     path, expected = alone
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with (

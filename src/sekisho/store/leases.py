@@ -51,7 +51,7 @@ def last_turn(site: Site, name: str) -> float | None:
         return connection.scalar(_taken_at(name))
 
 
-def _taken_at(name: str) -> Select[tuple[float]]:
+def _taken_at(name: str) -> Select[float]:
     return select(turns.c.taken_at).where(turns.c.name == name)
 
 
