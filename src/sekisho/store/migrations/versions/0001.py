@@ -1,4 +1,4 @@
-"""Create the tables."""
+"""The first tables"""
 
 import sqlalchemy as sa
 from alembic import op
