@@ -86,7 +86,7 @@ def _model_rows(model: dict[str, Any]) -> Iterator[tuple[str, object]]:
     progress = f"{model['studied']:,} of {model['mature_at']:,} external messages studied"
     budget = f"aims to hold {model['hold_budget']:.1%} of external mail and flag {model['flag_budget']:.1%}"
     stages = {
-        Stage.KEYWORDS: f"holds by keywords, rules and mistyped domains only ({progress})",
+        Stage.KEYWORDS: f"holds by keywords and rules and, once trained, the plainest slips ({progress})",
         Stage.YOUNG: f"holds only the clearest cases ({progress})",
         Stage.MATURE: budget,
     }
