@@ -121,7 +121,7 @@ def _calibrated(trees: Trees, fitted_until: float, lessons: Lessons, scores: NDA
     )
     weights = row_weights(recent)[wrong]
     # Platt scaling. The penalty keeps the slope finite where the two classes do not overlap.
-    platt = LogisticRegression(C=1).fit(
+    platt = LogisticRegression().fit(
         np.concatenate([people, scores[wrong]])[:, None],
         np.arange(len(people) + len(weights)) >= len(people),
         np.concatenate([np.ones(len(people)), weights * len(people) / weights.sum()]),
