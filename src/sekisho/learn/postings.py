@@ -26,16 +26,23 @@ def invert(keys: NDArray[np.integer], documents: NDArray[np.integer]) -> Posting
 
 
 @jit
-def span(postings: Postings, key: int, cutoff: int) -> tuple[int, int]:
-    """Where the key's entries for documents below `cutoff` lie, oldest first."""
-    first = key << DOCUMENT_BITS
-    low, high = 0, len(postings)
+def lower_bound(ordered: NDArray[np.int64], value: int) -> int:
+    """The first position whose entry is not below the value."""
+    low, high = 0, len(ordered)
     while low < high:
         middle = (low + high) >> 1
-        if postings[middle] < first:
+        if ordered[middle] < value:
             low = middle + 1
         else:
             high = middle
+    return low
+
+
+@jit
+def span(postings: Postings, key: int, cutoff: int) -> tuple[int, int]:
+    """Where the key's entries for documents below `cutoff` lie, oldest first."""
+    first = key << DOCUMENT_BITS
+    low = lower_bound(postings, first)
     start, step = low, 1
     # Most keys have few entries, so gallop to the end instead of searching the whole array again.
     while low + step <= len(postings) and postings[low + step - 1] < first + cutoff:

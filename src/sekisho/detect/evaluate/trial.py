@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from sekisho.detect.assessor import Assessor
+from sekisho.detect.classifiers.balancing import spread
 from sekisho.detect.evaluate.outcomes import REAL, Outcomes, Suspect, Trial
 from sekisho.detect.evaluate.schedule import Schedule
 from sekisho.detect.model import Model
@@ -13,7 +14,7 @@ from sekisho.detect.record import Record
 from sekisho.detect.signals.scene import Knowledge, Scene, external
 from sekisho.detect.signals.terms import fact, read
 from sekisho.detect.train.examples import Letter
-from sekisho.detect.train.learning import MOST_DONORS, Mail, advance, spread
+from sekisho.detect.train.learning import MOST_DONORS, Mail, advance
 from sekisho.detect.train.pool import Pool
 from sekisho.detect.train.slips import Simulator, Surroundings
 from sekisho.detect.verdict import Action

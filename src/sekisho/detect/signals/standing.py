@@ -7,6 +7,7 @@ from sekisho.detect.signals.likeness import CHANNELS, TEXT
 from sekisho.detect.signals.memory import Tables
 from sekisho.detect.signals.terms import Channel
 from sekisho.jit import jit
+from sekisho.learn.postings import lower_bound
 
 # The neighbours of a message, by whom they went to.
 SIDES = ("address", "organization", "others", "rivals", "colleagues")
@@ -34,13 +35,7 @@ def ballots(
 
 @jit
 def has(ordered: NDArray[np.int64], key: int) -> bool:
-    low, high = 0, len(ordered)
-    while low < high:
-        middle = (low + high) >> 1
-        if ordered[middle] < key:
-            low = middle + 1
-        else:
-            high = middle
+    low = lower_bound(ordered, key)
     return bool(low < len(ordered) and ordered[low] == key)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sekisho.detect import combiner
+from sekisho.detect.classifiers.balancing import spread
 from sekisho.detect.model import Model
 from sekisho.detect.record import DAY, Addressee
 from sekisho.detect.signals.columns import add_content
@@ -160,11 +161,6 @@ class _Learner:
         return list(
             islice((e for e in outside if not self._memory.count(fact(e.address), cutoff)), MOST_STRANGERS)
         )
-
-
-def spread(positions: list[int], most: float) -> list[int]:
-    count = min(len(positions), round(most))
-    return [positions[step * len(positions) // count] for step in range(count)]
 
 
 def _study(
