@@ -34,11 +34,12 @@ from support.postfix import Postfix, is_listening
 from support.sink import Sink, free_port, wait_until
 
 from sekisho.demo.company import Company, write_mbox
+from sekisho.detect.progress import MODEL
 from sekisho.detect.train.training import train
 from sekisho.gateway import running
 from sekisho.gateway.nights import next_training, take_night
-from sekisho.gateway.roles import first_training
-from sekisho.store import database, holds, traffic
+from sekisho.gateway.roles import first_training, is_model_outdated
+from sekisho.store import database, holds, models, traffic
 from sekisho.store.site import Site
 
 FAULTY = ["-P", Path(__file__).parents[1] / "support/faulty.py"]
@@ -267,6 +268,20 @@ def test_serve_trains_at_its_start_after_a_missed_night(make_site):
         with Serve(site) as serve:
             wait_until(lambda: serve.events("started", role="training"))
             wait_until(lambda: first_training(site, now := datetime.now()) > now, seconds=600)
+
+
+def test_serve_rebuilds_a_model_of_another_layout_at_its_start(make_site, tmp_path):
+    with Sink() as sink:
+        site = make_site(gateway={**listen_anywhere("proxy"), "relay": sink.address, "workers": 1})
+        company = Company(seed=1, domain="example.co.jp")
+        train(site, [write_mbox(tmp_path / "sent.mbox", company.sent_mail(count=200))])
+        assert not is_model_outdated(site)
+        live = models.load(site, MODEL)
+        models.publish(site, MODEL, live.arrays, live.meta | {"layout": "older", "basis": "older"})
+        with Serve(site) as serve:
+            wait_until(lambda: serve.events("trained", model="detector"), seconds=600)
+            wait_until(lambda: attempt(serve.port(), [PARTNER], letter()) == 250, seconds=600)
+        assert not is_model_outdated(site)
 
 
 def test_the_pages_run_alone(site, cli):

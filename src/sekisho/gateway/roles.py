@@ -13,6 +13,7 @@ from pathlib import Path
 import uvloop
 
 from sekisho.detect.policy import Policy
+from sekisho.detect.progress import MODEL
 from sekisho.errors import SekishoError
 from sekisho.gateway import log, nights, notices, spam, upkeep
 from sekisho.gateway.board import Board, Seat
@@ -23,6 +24,7 @@ from sekisho.gateway.metrics import serve_metrics
 from sekisho.gateway.proxy import Proxy
 from sekisho.gateway.strikes import Strikes
 from sekisho.mail.organizations import Organizations
+from sekisho.store import models
 from sekisho.store.leases import LeaseTaken
 from sekisho.store.site import Site
 
@@ -84,6 +86,16 @@ def first_training(site: Site, now: datetime) -> datetime:
         if nights.was_night_missed(site, now):
             return now
     return nights.next_training(site, now)
+
+
+def is_model_outdated(site: Site) -> bool:
+    """Whether another version of Sekisho made the live model. Outside mail waits until it is rebuilt."""
+    with contextlib.suppress(SekishoError), contextlib.closing(site):
+        if known := models.versions(site, MODEL):
+            from sekisho.detect.model import layout  # it starts numba
+
+            return known[0].meta.get("layout") != layout()
+    return False
 
 
 def train(post: Post, is_nightly: bool) -> None:

@@ -89,6 +89,8 @@ class Supervisor:
         roles.warm_up(self._site)
         self._strikes = Strikes(self._site)
         self._training_due = roles.first_training(self._site, datetime.now())
+        if roles.is_model_outdated(self._site):
+            self._signals.add(signal.SIGUSR1)
         # The collector would write to every object, and so copy the pages that workers could share.
         gc.collect()
         gc.freeze()
