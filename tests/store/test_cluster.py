@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 
+import pytest
 from support.gateway import PARTNER, STRANGER, Serve, letter, send
 from support.held import ADMINISTRATOR
 from support.postgresql import PostgreSQL
@@ -110,3 +111,17 @@ def test_one_gateway_killed_and_the_database_restarted_lose_nothing(make_site, s
         assert all(raw in passed for raw in acknowledged)
         approvals = Counter((e.hold_id, e.recipient) for e in audit.entries(site, search="approved"))
         assert set(approvals.values()) == {1}
+
+
+def test_look_ups_outlive_a_restart_of_the_database_and_tell_of_its_absence(make_site):
+    with PostgreSQL() as database:
+        site = make_site(database=database.new_database())
+        assert stored.known(site, "key") == set()
+        database.stop()
+        database.start()
+        assert stored.known(site, "key") == set()
+        database.stop()
+        with pytest.raises(SekishoError, match="cannot use the database"):
+            stored.known(site, "key")
+        database.start()
+        assert stored.known(site, "key") == set()

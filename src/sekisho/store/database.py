@@ -3,8 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -13,7 +12,6 @@ from sqlalchemy import (
     Connection,
     Engine,
     MetaData,
-    Select,
     Table,
     Text,
     TypeDecorator,
@@ -23,7 +21,6 @@ from sqlalchemy import (
     make_url,
 )
 from sqlalchemy.engine import Dialect, ExceptionContext
-from sqlalchemy.sql.compiler import SQLCompiler
 
 from sekisho.errors import SekishoError
 from sekisho.text.safe import storable
@@ -63,7 +60,7 @@ class MailText(TypeDecorator[str]):
 def connect(location: str | Path) -> Engine:
     """`location` is a PostgreSQL URL or a SQLite file. A passing failure raises SekishoError."""
     engine = _sqlite(location) if isinstance(location, Path) else _postgresql(location)
-    event.listen(engine, "handle_error", partial(_explain, describe(engine)))
+    event.listen(engine, "handle_error", partial(_explain, engine))
     return engine
 
 
@@ -95,31 +92,9 @@ def take_turns(connection: Connection) -> None:
     connection.exec_driver_sql(statement)
 
 
-def look_up(engine: Engine, query: Select[Any], **values: str) -> list[tuple[Any, ...]]:
-    """For a query that runs for each message, where SQLAlchemy's own work would be most of the cost.
-
-    Values and results go unconverted, so it suits only plain text and numbers.
-    """
-    compiled = _compiled(query, engine.dialect)
-    given = compiled.construct_params(values)
-    try:
-        with closing(engine.raw_connection()) as connection, closing(connection.cursor()) as cursor:
-            cursor.execute(
-                compiled.string, [given[n] for n in compiled.positiontup] if compiled.positiontup else given
-            )
-            return list(cursor.fetchall())
-    except engine.dialect.loaded_dbapi.Error as error:
-        raise _unusable(describe(engine), error) from None
-
-
-@lru_cache(maxsize=16)
-def _compiled(query: Select[Any], dialect: Dialect) -> SQLCompiler:
-    return query.compile(dialect=dialect)
-
-
-def _unusable(where: str, error: BaseException) -> SekishoError:
+def unusable(engine: Engine, error: BaseException) -> SekishoError:
     cause = str(error).partition("\n")[0]
-    return SekishoError(f"cannot use the database {where}: {cause}")
+    return SekishoError(f"cannot use the database {describe(engine)}: {cause}")
 
 
 def batches(items: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:
@@ -179,11 +154,11 @@ def _postgresql(location: str) -> Engine:
         ) from None
 
 
-def _explain(where: str, context: ExceptionContext) -> None:
+def _explain(engine: Engine, context: ExceptionContext) -> None:
     error = context.sqlalchemy_exception
     is_passing = (
         isinstance(error, exc.OperationalError | exc.InterfaceError) or type(error) is exc.DatabaseError
     )
     is_forbidden = getattr(context.original_exception, "sqlstate", None) == "42501"
     if (is_passing or is_forbidden) and not context.is_pre_ping:
-        raise _unusable(where, context.original_exception)
+        raise unusable(engine, context.original_exception)

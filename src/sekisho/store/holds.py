@@ -30,7 +30,7 @@ from sqlalchemy import (
 )
 
 from sekisho.errors import SekishoError
-from sekisho.store.database import JOURNAL, MailText, batches, look_up, metadata
+from sekisho.store.database import JOURNAL, MailText, batches, metadata
 from sekisho.store.search import matches
 from sekisho.store.site import Site
 from sekisho.text.safe import storable
@@ -241,13 +241,13 @@ def count_recipients(site: Site, state: State) -> int:
 
 def known(site: Site, retry_key: str) -> set[str]:
     """The recipients that an earlier attempt at the same message left with us, in whatever state."""
-    return {address for (address,) in look_up(site.engine, _known, key=retry_key)}
+    return {address for (address,) in site.lookups.rows(_known, key=retry_key)}
 
 
 def waiting_encrypted(site: Site, sender: str | None = None) -> list[tuple[str, str, str, float]]:
     """(sender, recipient, hold id, created) for each recipient who waits for an encrypted file."""
     query = _encrypted_of_all if sender is None else _encrypted_of_one
-    return look_up(site.engine, query, sender=storable(sender or ""))
+    return site.lookups.rows(query, sender=storable(sender or ""))
 
 
 def due(site: Site, state: State, now: float, limit: int) -> list[str]:

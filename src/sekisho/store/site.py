@@ -14,6 +14,7 @@ from sekisho.settings.loader import load_settings, validate_settings
 from sekisho.settings.template import commented_settings
 from sekisho.store.database import connect
 from sekisho.store.files import private_file
+from sekisho.store.lookups import Lookups
 from sekisho.store.schema import prepare
 
 SETTINGS_FILE = "sekisho.yaml"
@@ -42,7 +43,7 @@ class Site:
         self.home = home
         self.settings = settings
         self.config = config or home / SETTINGS_FILE
-        self._engines: dict[int, Engine] = {}
+        self._connections: dict[int, Lookups] = {}
         self._connecting = threading.Lock()
 
     @classmethod
@@ -69,12 +70,16 @@ class Site:
 
     @property
     def engine(self) -> Engine:
+        return self.lookups.engine
+
+    @property
+    def lookups(self) -> Lookups:
         process = os.getpid()
-        if process not in self._engines:
+        if process not in self._connections:
             with self._connecting:
-                if process not in self._engines:
-                    self._engines[process] = self._connect()
-        return self._engines[process]
+                if process not in self._connections:
+                    self._connections[process] = Lookups(self._connect())
+        return self._connections[process]
 
     def folder(self, name: str = "") -> Path:
         """A private folder in the home, made if it is missing."""
@@ -83,8 +88,9 @@ class Site:
         return self.home / name
 
     def close(self) -> None:
-        if engine := self._engines.pop(os.getpid(), None):
-            engine.dispose()
+        if lookups := self._connections.pop(os.getpid(), None):
+            lookups.close()
+            lookups.engine.dispose()
 
     def __reduce__(self) -> tuple[type[Self], tuple[Path, Settings, Path]]:
         return type(self), (self.home, self.settings, self.config)
