@@ -185,6 +185,14 @@ def test_commands_out_of_order_or_malformed(proxy):
         assert client.say(*dialogue) == list(dialogue.values())
 
 
+def test_grouped_replies_do_not_wait_for_half_a_command(proxy):
+    with Dialogue(proxy.port) as client:
+        client.say("EHLO test")
+        client.socket.sendall(f"MAIL FROM:<{SENDER}>\r\nRCPT TO:<{PARTNER}>\r\nRCPT TO:<".encode())
+        assert [client.hear()[:3] for _ in range(2)] == ["250", "250"]
+        assert client.say(f"{COLLEAGUE}>", "RCPT TO:<>", "NONSENSE", "DATA") == [250, 501, 500, 354]
+
+
 def test_only_peers_are_served(start):
     with Dialogue(start(gateway={"peers": ["192.0.2.1"]}).port) as client:
         assert client.greeting.startswith("421 4.7.1") and client.hear() == ""

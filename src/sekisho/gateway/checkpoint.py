@@ -4,10 +4,8 @@ import contextlib
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 from sekisho.detect.judge import Judge, Judgement, is_examined, without_archives
 from sekisho.detect.record import Record, record_of
@@ -15,9 +13,9 @@ from sekisho.detect.verdict import Action, RecipientVerdict
 from sekisho.errors import SekishoError
 from sekisho.gateway import holds, log, notices
 from sekisho.gateway.arrival import Arrival
-from sekisho.gateway.board import SMALL_LANES, Seat
+from sekisho.gateway.board import Seat
 from sekisho.gateway.judging import site_judge
-from sekisho.gateway.limits import LARGE
+from sekisho.gateway.lanes import Lanes
 from sekisho.gateway.smtp import Reply
 from sekisho.gateway.spam import InboundMarker
 from sekisho.gateway.strikes import Strikes, fingerprint, unread
@@ -32,8 +30,6 @@ from sekisho.store.holds import known
 from sekisho.store.site import Site
 from sekisho.store.traffic import Flagged, Tally
 
-T = TypeVar("T")
-
 TRY_LATER = Reply(451, "4.3.0 The message cannot be checked just now; try again later")
 _SAMPLE = (
     "Content-Type: text/plain; charset=utf-8\r\n\r\nA few words. 御社へお送りする資料です。\r\n".encode()
@@ -41,7 +37,7 @@ _SAMPLE = (
 _MOST_UNLEARNED = 2000  # records kept while the database is away
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Ruling:
     deliver: tuple[str, ...] = ()  # as the envelope spells them; the others are in a hold
     refusal: Reply | None = None  # of the whole message
@@ -61,6 +57,7 @@ class Checkpoint:
 
     def __init__(self, site: Site, route: str, seat: Seat) -> None:
         self.site = site
+        self.lanes = Lanes()
         self._route = route
         self._seat = seat
         self._organizations = Organizations.of_site(site.settings)
@@ -68,19 +65,13 @@ class Checkpoint:
         self._strikes = Strikes(site)
         self._marker = InboundMarker(site)
         self._tally = Tally()
-        self._small = ThreadPoolExecutor(SMALL_LANES)
-        self._large = ThreadPoolExecutor(1)
         self._unlearned: deque[Record] = deque(maxlen=_MOST_UNLEARNED)
         self._judge: Judge | None = None
         self._fault = ""
         self._bypass_until = 0.0
 
-    def in_thread(self, job: Callable[[], T], size: int = 0) -> Future[T]:
-        """Large messages have a thread of their own, so that small ones never queue behind them."""
-        return (self._large if size > LARGE else self._small).submit(job)
-
     def examine(self, arrival: Arrival) -> Ruling:
-        """Judges the message and stores any hold. Call it through `in_thread`. It never raises."""
+        """Judges the message and stores any hold. Call it through `lanes`. It never raises."""
         started = time.perf_counter()
         mark = fingerprint(arrival)
         try:
@@ -93,7 +84,8 @@ class Checkpoint:
             if not isinstance(error, SekishoError | OSError):
                 self._strikes.add(mark)
             ruling = Ruling(refusal=TRY_LATER, cause=log.cause(error))
-        return replace(ruling, seconds=time.perf_counter() - started)
+        ruling.seconds = time.perf_counter() - started
+        return ruling
 
     def withdraw(self, ruling: Ruling, reply: Reply) -> Reply:
         """The relay refused the rest for good, so the MTA will bounce it for the held recipients too."""
@@ -154,6 +146,7 @@ class Checkpoint:
         try:
             yield
         finally:
+            self.lanes.close()
             done.set()
             thread.join()
             self._tend()
@@ -186,8 +179,9 @@ class Checkpoint:
         judgement = self._judge.judge(envelope, raw)
         ruling = self._enforce(arrival, judgement)
         # A rejection leaves no decision behind that would keep its recipient out of training.
-        record = None if ruling.outcome == "rejected" else self._lesson(chosen, judgement.message)
-        return replace(ruling, headers=headers, record=record)
+        ruling.record = None if ruling.outcome == "rejected" else self._lesson(chosen, judgement.message)
+        ruling.headers = headers
+        return ruling
 
     def _enforce(self, arrival: Arrival, judgement: Judgement) -> Ruling:
         envelope, message, verdict = arrival.envelope, judgement.message, judgement.verdict
@@ -210,7 +204,7 @@ class Checkpoint:
                 envelope.sender, message.message_id, subject, noted, monitored, arrival.queue_id
             )
         return Ruling(
-            tuple(address for address in self._not_held(arrival) if canonical(address) not in rejected),
+            _without(self._not_held(arrival), rejected),
             outcome=outcome,
             hold_id=hold_id,
             message_id=message.message_id,
@@ -244,8 +238,7 @@ class Checkpoint:
 
     def _not_held(self, arrival: Arrival) -> tuple[str, ...]:
         """Whatever today's verdict, a recipient that an earlier attempt left with us is not relayed."""
-        ours = known(self.site, _retry_key(arrival))
-        return tuple(address for address in arrival.envelope.recipients if canonical(address) not in ours)
+        return _without(arrival.envelope.recipients, known(self.site, _retry_key(arrival)))
 
     def _lesson(self, envelope: Envelope, message: Message) -> Record | None:
         # Should `networks` let outside mail pass for ours, it is judged, but it still teaches nothing.
@@ -293,6 +286,10 @@ def rehearse(site: Site, judge: Judge) -> None:
     """Judges a sample, so that no real message waits for a model to load, or is first to find it damaged."""
     judge.refresh()
     judge.judge(Envelope(site.settings.administrator_address, ("sample@sample.invalid",)), _SAMPLE)
+
+
+def _without(addresses: tuple[str, ...], unwanted: Container[str]) -> tuple[str, ...]:
+    return tuple(a for a in addresses if canonical(a) not in unwanted) if unwanted else addresses
 
 
 def _refused(reply: Reply) -> str:

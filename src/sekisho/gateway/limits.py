@@ -39,12 +39,12 @@ class Buffer:
 
     def expect(self, size: int) -> None:
         if size > self._room.largest:
-            self._refuse(Reply(552, f"5.3.4 The message is over the limit of {self._room.largest} bytes"))
+            self.refuse(Reply(552, f"5.3.4 The message is over the limit of {self._room.largest} bytes"))
         elif size > max(LARGE, self._taken) and not self.refusal:
             if self._room.take(size - self._taken):
                 self._taken = size
             else:
-                self._refuse(Reply(452, "4.3.1 Too many large messages at once; try again later"))
+                self.refuse(Reply(452, "4.3.1 Too many large messages at once; try again later"))
 
     def add(self, chunk: bytes) -> None:
         self._size += len(chunk)
@@ -61,6 +61,6 @@ class Buffer:
         self._room.give_back(self._taken)
         self._taken = 0
 
-    def _refuse(self, reply: Reply) -> None:
+    def refuse(self, reply: Reply) -> None:
         self.refusal = reply
         self.release()

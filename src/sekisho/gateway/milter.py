@@ -27,10 +27,11 @@ from sekisho.mail.envelope import Direction, Envelope
 from sekisho.settings.gateway import GatewaySettings
 from sekisho.store import passes
 
-# The MTA need not wait for an answer to most steps. Without HDR_LEADSPC, header bytes could not be rebuilt.
+# The MTA waits only for the answer to the whole message. Without HDR_LEADSPC, headers could not be rebuilt.
 _PROTOCOL = (
     milter.P_NODATA | milter.P_NOUNKNOWN | milter.P_NOEOH | milter.P_HDR_LEADSPC
-    | milter.P_NR_CONN | milter.P_NR_HELO | milter.P_NR_RCPT | milter.P_NR_HDR | milter.P_NR_BODY
+    | milter.P_NR_CONN | milter.P_NR_HELO | milter.P_NR_MAIL | milter.P_NR_RCPT
+    | milter.P_NR_HDR | milter.P_NR_BODY
 )  # fmt: skip
 _ACTIONS = milter.DELRCPT | milter.ADDHDRS
 _LISTENERS = {"ORIGINATING": Direction.OUTBOUND, "INBOUND": Direction.INBOUND}  # by {daemon_name}
@@ -68,19 +69,14 @@ class _Connection:
 
     def mail(self, context: Any, sender: bytes, *options: bytes) -> int:
         self.abort(context)
-        spend = partial(passes.spend, self._checkpoint.site, self._greeting)
-        try:
-            if passes.LABEL.match(self._greeting) and self._checkpoint.in_thread(spend).result():
-                return int(milter.ACCEPT)
-        except SekishoError as error:
-            log.warning("pass not checked", cause=str(error))
-            return self._turn_away(context, TRY_LATER)
         self._sender = _address(_text(sender))
         self._options = tuple(map(_text, options))
         self._recipients: dict[str, tuple[str, ...]] = {}
-        self._in_body = False
+        self._in_body = self._is_own = False
         self.buffer = Buffer(self._server.room)
-        return int(milter.CONTINUE)
+        if passes.LABEL.match(self._greeting):
+            self._spend_pass(self.buffer)
+        return self._go_on(milter.P_NR_MAIL)
 
     def recipient(self, context: Any, recipient: bytes, *options: bytes) -> int:
         self._recipients.setdefault(_text(recipient), tuple(map(_text, options)))
@@ -94,7 +90,7 @@ class _Connection:
         return self._go_on(milter.P_NR_HDR)
 
     def body(self, context: Any, chunk: bytes) -> int:
-        if self.buffer:
+        if self.buffer and not self._is_own:
             self.buffer.add(chunk if self._in_body else b"\r\n" + chunk)
             self._in_body = True
         return self._go_on(milter.P_NR_BODY)
@@ -103,6 +99,8 @@ class _Connection:
         try:
             self.body(context, b"")
             assert self.buffer is not None
+            if self._is_own:
+                return int(milter.ACCEPT)
             if self.buffer.refusal:
                 return self._turn_away(context, self.buffer.refusal)
             return self._decide(context, self._arrival(context, self.buffer.whole()))
@@ -118,6 +116,14 @@ class _Connection:
         self.buffer = None
         return int(milter.CONTINUE)
 
+    def _spend_pass(self, buffer: Buffer) -> None:
+        spend = partial(passes.spend, self._checkpoint.site, self._greeting)
+        try:
+            self._is_own = self._checkpoint.lanes.run(spend)
+        except SekishoError as error:
+            log.warning("pass not checked", cause=str(error))
+            buffer.refuse(TRY_LATER)
+
     def _arrival(self, context: Any, raw: bytes) -> Arrival:
         login = context.getsymval("{auth_authen}") or None
         listener = _LISTENERS.get((context.getsymval("{daemon_name}") or "").upper())
@@ -127,8 +133,7 @@ class _Connection:
         return Arrival(envelope, raw, self._options, recipients, context.getsymval("i") or "")
 
     def _decide(self, context: Any, arrival: Arrival) -> int:
-        examine = partial(self._checkpoint.examine, arrival)
-        ruling = self._checkpoint.in_thread(examine, len(arrival.raw)).result()
+        ruling = self._checkpoint.lanes.run(partial(self._checkpoint.examine, arrival), len(arrival.raw))
         if ruling.refusal:
             result = _refuse(context, ruling.refusal)
         elif not ruling.deliver:

@@ -54,11 +54,11 @@ class Proxy:
 
     async def convey(self, arrival: Arrival, hop: NextHop, client: Mapping[str, str]) -> Reply:
         """Judges a message whose envelope the relay has accepted, and relays it to those who may have it."""
-        examining = self.checkpoint.in_thread(partial(self._examine, arrival), len(arrival.raw))
+        lanes = self.checkpoint.lanes
         try:
             # The parent goes first, so that it counts the failure and replaces this worker.
             async with asyncio.timeout(self.settings.deadline_seconds + 1):
-                ruling, wire = await asyncio.wrap_future(examining)
+                ruling, wire = await lanes.run_async(partial(self._examine, arrival), len(arrival.raw))
         except TimeoutError:
             ruling, wire = _TOO_SLOW, b""
         if ruling.refusal:
@@ -68,8 +68,7 @@ class Proxy:
         else:
             reply = await self._narrow(arrival, ruling, hop, client) or await hop.finish(wire)
             if reply.permanent and ruling.hold_id:
-                withdrawing = self.checkpoint.in_thread(partial(self.checkpoint.withdraw, ruling, reply))
-                reply = await asyncio.wrap_future(withdrawing)
+                reply = await lanes.run_async(partial(self.checkpoint.withdraw, ruling, reply))
         self.checkpoint.answered(arrival, ruling, reply)
         return reply
 

@@ -22,6 +22,7 @@ _XFORWARD = ("NAME", "ADDR", "PORT", "PROTO", "HELO", "IDENT", "SOURCE")
 _MAIL_OPTIONS = {"SIZE", "BODY", "SMTPUTF8", "RET", "ENVID", "AUTH"}
 _RCPT_OPTIONS = {"NOTIFY", "ORCPT"}
 _COMMANDS = ("HELO", "EHLO", "XFORWARD", "MAIL", "RCPT", "DATA", "RSET", "NOOP", "VRFY", "HELP", "QUIT")
+_MOST_GROUPED = 8  # replies; behind a slow relay, more could keep the client waiting too long
 _END = b"\r\n.\r\n"
 _CLOSING = Reply(421, "4.3.2 Shutting down; try again")
 _OK = Reply(250, "2.0.0 Ok")
@@ -50,6 +51,7 @@ class Session(SMTP):
         self._greeted = False
         self._client: dict[str, str] = {}
         self._mail: _Transaction | None = None
+        self._unsaid: list[bytes] = []
         self._idle_since = time.monotonic()
         super().__init__(
             None,
@@ -94,6 +96,9 @@ class Session(SMTP):
     def _timeout_cb(self) -> None:
         self._hang_up(Reply(421, "4.4.2 Idle for too long"))
 
+    async def push(self, status: str | bytes) -> None:
+        await super().push(self._after_unsaid(status.encode() if isinstance(status, str) else status))
+
     async def handle_exception(self, error: Exception) -> str:
         """aiosmtpd would answer 500, which bounces the mail."""
         log.warning("session failed", cause=log.cause(error))
@@ -118,13 +123,13 @@ class Session(SMTP):
             await self._say(Reply(501, "5.5.4 Syntax: XFORWARD attribute=value ..."))
         else:
             self._client.update(pairs)
-            await self._say(_OK)
+            await self._say_soon(_OK)
 
     async def smtp_MAIL(self, arg: str | None) -> None:
-        await self._say(await self._begin(arg or ""))
+        await self._say_soon(await self._begin(arg or ""))
 
     async def smtp_RCPT(self, arg: str | None) -> None:
-        await self._say(await self._add(arg or ""))
+        await self._say_soon(await self._add(arg or ""))
 
     async def smtp_RSET(self, arg: str | None) -> None:
         self._reset()
@@ -200,7 +205,7 @@ class Session(SMTP):
     async def _read_data(self, buffer: Buffer) -> None:
         """Reads in bulk up to CRLF.CRLF, and nothing else ends a message (RFC 5321 4.1.1.4)."""
         # Put the DATA command's line break back, so that the first line is like any other.
-        self._reader._buffer[:0] = b"\r\n"  # type: ignore[attr-defined]
+        self._unread[:0] = b"\r\n"
         skip, carried, ended = 2, b"", False
         while not ended:
             try:
@@ -237,9 +242,29 @@ class Session(SMTP):
             self._proxy.take_back(mail.hop, reusable=mail.relayed)
 
     async def _say(self, reply: Reply) -> None:
-        await self.push(f"{reply}".encode(errors="replace")[:500])
+        await self.push(_line(reply))
+
+    async def _say_soon(self, reply: Reply) -> None:
+        """With the next reply, if that command is here already (RFC 2920 3.2). A write wakes the client."""
+        if b"\n" in self._unread and len(self._unsaid) < _MOST_GROUPED:
+            self._unsaid.append(_line(reply))
+        else:
+            await self._say(reply)
+
+    def _after_unsaid(self, line: bytes) -> bytes:
+        lines, self._unsaid = [*self._unsaid, line], []
+        return b"\r\n".join(lines)
+
+    @property
+    def _unread(self) -> bytearray:
+        unread: bytearray = self._reader._buffer  # type: ignore[attr-defined]
+        return unread
 
     def _hang_up(self, reply: Reply) -> None:
         if self.transport is not None and not self.transport.is_closing():
-            self._writer.write(f"{reply}\r\n".encode())
+            self._writer.write(self._after_unsaid(_line(reply)) + b"\r\n")
             self.transport.close()
+
+
+def _line(reply: Reply) -> bytes:
+    return f"{reply}".encode(errors="replace")[:500]

@@ -1,6 +1,7 @@
 """Counts our failures on each message, in files that outlive the worker that failed."""
 
 import contextlib
+import os
 import time
 
 import xxhash
@@ -49,7 +50,7 @@ class Strikes:
 
     def count(self, message: int) -> int:
         try:
-            return (self._folder / str(message)).stat().st_size
+            return os.stat(f"{self._folder}/{message}").st_size  # noqa: PTH116, as pathlib triples the cost
         except FileNotFoundError:
             return 0
 
