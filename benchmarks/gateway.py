@@ -3,234 +3,166 @@
 It needs root, Debian's postfix, rspamd and redis-server, and the extras `milter` and `test`.
 """
 
-import contextlib
-import itertools
-import os
-import re
 import signal
 import statistics
-import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 
 from benchmarks import harness, rspamd
-from sekisho.mail.archives import read_archives
-from sekisho.mail.envelope import Envelope
-from sekisho.mail.organizations import Organizations
-from sekisho.mail.reader import read_message
-from sekisho.mail.sent import envelope_of
+from benchmarks.gateway_load import WARM_UP, cpu_for_each, cpu_seconds, delays, offer, started
+from benchmarks.gateway_mail import Kind, kinds
+from sekisho.settings.gateway import Endpoint
 from sekisho.settings.template import commented_settings
 from sekisho.store import bypass
 from sekisho.store.site import Site
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from support.gateway import Serve, memory_mb, send
+from support.gateway import Serve, memory_mb
 from support.postfix import Postfix, is_listening
 from support.sink import free_port, wait_until
 
-CLIENTS = 10
 ROUNDS = 3
-WARM_UP = 50
-_DELAYS = re.compile(r"/sekisho/smtp\S* (\w+): .* delays=[\d.]+/[\d.]+/([\d.]+)/([\d.]+), .* status=sent")
-_numbers = itertools.count()
+IDLE = "Stock aiosmtpd that does nothing"
 
-Mail = tuple[Envelope, bytes]
+Row = list[object]
 
 
-def outbound(messages: Iterable[bytes], archive: Path) -> list[Mail]:
-    """Those under 100 KB with an outside recipient, as they go on the wire."""
-    organizations = Organizations(harness.ENRON_DOMAINS)
-    found = []
-    for entry in read_archives([harness.write_mbox(archive, messages)]):
-        envelope = envelope_of(entry, read_message(entry.raw))
-        is_plain = all(re.fullmatch(r"\w[\w.+-]*@([a-z0-9]+[.-])+[a-z]+", a) for a in envelope.recipients)
-        if (
-            is_plain
-            and len(entry.raw) < 100_000
-            and not all(map(organizations.is_internal, envelope.recipients))
-        ):
-            found.append((envelope, re.sub(rb"\r?\n", b"\r\n", entry.raw)))
-    return found
-
-
-def offer(
-    postfix: Postfix, mail: Sequence[Mail], rate: float = 0, until: Callable[[], object] = bool
-) -> float:
-    """Sends each message on a new connection, and gives the seconds until Postfix has passed on the last."""
-    began = time.perf_counter()
-
-    def one(number: int) -> None:
-        envelope, raw = mail[number]
-        if not until():
-            time.sleep(max(0, began + number / rate - time.perf_counter()) if rate else 0)
-            # A header of its own, or the gateway would take a message sent again for a retry.
-            reply = send(
-                postfix.port, envelope.recipients, b"X-Run: %d\r\n" % next(_numbers) + raw, envelope.sender
-            )
-            assert reply[0] == 250, reply
-
-    with ThreadPoolExecutor(CLIENTS) as threads:
-        list(threads.map(one, range(len(mail))))
-    wait_until(lambda: not postfix.queued(), seconds=600)
-    assert "status=deferred" not in postfix.log() and "status=bounced" not in postfix.log(), postfix.log()[
-        -2000:
-    ]
-    return time.perf_counter() - began
-
-
-def cpu_seconds(pid: int) -> float:
-    """Of a process and all its descendants."""
-    times = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]
-    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    return sum(map(int, times)) / os.sysconf("SC_CLK_TCK") + sum(
-        cpu_seconds(int(child)) for child in children
-    )
-
-
-def cpu_for_each(postfix: Postfix, mail: Sequence[Mail], pids: Sequence[int]) -> float:
-    offer(postfix, mail[:WARM_UP])
-    time.sleep(1.5)
-    before = sum(map(cpu_seconds, pids))
-    offer(postfix, mail)
-    time.sleep(1.5)  # work that is put off, such as saving what passed, counts too
-    return 1000 * (sum(map(cpu_seconds, pids)) - before) / len(mail)
-
-
-def delays(
-    postfix: Postfix, mail: Sequence[Mail], rate: float, until: Callable[[], object] = bool
-) -> list[str]:
-    """Postfix's own timing of the hop through the filter, from connecting to the last reply."""
-    start = len(postfix.log())
-    offer(postfix, mail, rate, until)
-    found = {name: 1000 * (float(c) + float(d)) for name, c, d in _DELAYS.findall(postfix.log()[start:])}
-    cuts = statistics.quantiles(found.values(), n=100)
-    return [str(len(found)), f"{cuts[49]:.1f}", f"{cuts[98]:.1f}"]
-
-
-@contextlib.contextmanager
-def started(port: int, *commands: Sequence[object]) -> Iterator[list[int]]:
-    with contextlib.ExitStack() as stack:
-        processes = [stack.enter_context(subprocess.Popen(list(map(str, command)))) for command in commands]
-        for process in processes:
-            stack.callback(process.terminate)
-        wait_until(lambda: is_listening(port))
-        yield [process.pid for process in processes]
-
-
-def configured(home: Path, postfix: Postfix, archive: Path) -> Site:
+def configured(kind: Kind, postfix: Postfix) -> Site:
     values = {
-        "domains": harness.ENRON_DOMAINS,
+        "domains": kind.domains,
         "gateway": postfix.gateway,
-        "training": {"archives": [str(archive)]},
+        "training": {"archives": [str(kind.archive)]},
     }
-    (home / "sekisho.yaml").write_text(commented_settings(values))
-    return Site.open(home)
+    (kind.home / "sekisho.yaml").write_text(commented_settings(values))
+    return Site.open(kind.home)
 
 
-def as_milter(work: Path, sink: int, mail: list[Mail], lessons: list[bytes]) -> None:
-    with Postfix(sink, "milter") as postfix:
-        with Serve(configured(work / "home", postfix, work / "new.mbox")) as serve:
-            ours = cpu_for_each(postfix, mail, [serve.process.pid])
-            memory = [memory_mb(pid, "Private_Clean", "Private_Dirty") for pid in serve.children("milter")]
-            held = len(serve.events("held")) / (len(mail) + WARM_UP)
-        socket = postfix.gateway["milter"].removeprefix("unix:")
-        with rspamd.running(work / "rspamd", socket, free_port(), lessons[::2], lessons[1::2]) as pids:
-            theirs = cpu_for_each(postfix, mail, pids)
-        classified = rspamd.classified(work / "rspamd") / (len(mail) + WARM_UP)
-    harness.table(
-        f"As a milter, {len(mail)} messages",
-        ["Milter", "CPU for each message, ms", "Ratio", "Note"],
-        [
-            [
-                "Sekisho",
-                f"{ours:.2f}",
-                f"{ours / theirs:.2f}",
-                f"{held:.1%} held; a worker owns {max(memory):.0f} MB",
-            ],
-            ["rspamd and Redis", f"{theirs:.2f}", "1", f"{classified:.0%} got a Bayes symbol"],
-        ],
-    )
+def own_mb(serve: Serve, route: str) -> float:
+    return max(memory_mb(pid, "Private_Clean", "Private_Dirty") for pid in serve.children(route))
 
 
-def as_filter(work: Path, sink: int, mail: list[Mail], rounds: int) -> None:
-    rates: dict[str, list[float]] = {}
-    costs: dict[str, list[float]] = {}
-    with Postfix(sink, "filter", "delay_logging_resolution_limit = 4\n") as postfix:
-        site = configured(work / "home", postfix, work / "new.mbox")
-        idle = [
-            sys.executable,
-            "-m",
-            "benchmarks.idle_filter",
-            postfix.gateway["proxy"],
-            postfix.gateway["relay"],
-        ]
-        port = int(postfix.gateway["proxy"].rpartition(":")[2])
+def idle_filter(postfix: Postfix) -> AbstractContextManager[list[int]]:
+    proxy, relay = postfix.gateway["proxy"], postfix.gateway["relay"]
+    command = [sys.executable, "-m", "benchmarks.idle_filter", proxy, relay]
+    return started(partial(is_listening, Endpoint.parse(proxy).port), command, command)
 
-        def measure(name: str, pids: Sequence[int]) -> None:
-            offer(postfix, mail[:WARM_UP])
-            before = sum(map(cpu_seconds, pids))
-            rates.setdefault(name, []).append(len(mail) / offer(postfix, mail))
-            costs.setdefault(name, []).append(1000 * (sum(map(cpu_seconds, pids)) - before) / len(mail))
 
-        for _ in range(rounds):
-            with started(port, idle, idle) as pids:
-                measure("Stock aiosmtpd that does nothing", pids)
-            with Serve(site) as serve:
-                measure("Sekisho", [serve.process.pid])
-                bypass.start(site, "benchmark", "to time the proxy alone", 60)
-                time.sleep(1.5)
-                measure("Sekisho's proxy with checking bypassed", [serve.process.pid])
-                bypass.stop(site, "benchmark")
-        medians = {name: statistics.median(values) for name, values in rates.items()}
-        half = medians["Sekisho"] / 2
-        with started(port, idle, idle):
-            rows = [["Stock aiosmtpd that does nothing", *delays(postfix, mail, half)]]
+def milter_rows(work: Path, postfix: Postfix, kind: Kind) -> list[Row]:
+    mail, lessons, folder = kind.mail, kind.lessons, work / f"rspamd-{kind.name}"
+    socket = Path(postfix.gateway["milter"].removeprefix("unix:"))
+    with Serve(configured(kind, postfix)) as serve:
+        ours = cpu_for_each(postfix, mail, [serve.process.pid])
+        held = sum(len(serve.events("held", pid=worker)) for worker in serve.children("milter"))
+        note = f"{held / (len(mail) + WARM_UP):.1%} held; a worker owns {own_mb(serve, 'milter'):.0f} MB"
+    with rspamd.running(folder, str(socket), free_port(), lessons[::2], lessons[1::2]) as pids:
+        theirs = cpu_for_each(postfix, mail, pids)
+    classified = rspamd.classified(folder) / (len(mail) + WARM_UP)
+    socket.unlink(missing_ok=True)
+    with started(socket.exists, [sys.executable, "-m", "benchmarks.idle_milter", socket]) as pids:
+        floor = cpu_for_each(postfix, mail, pids)
+    return [
+        [kind.name, name, f"{cost:.2f}", f"{cost / theirs:.2f}", remark]
+        for name, cost, remark in (
+            ("Sekisho", ours, note),
+            ("rspamd and Redis", theirs, f"{classified:.0%} got a Bayes symbol"),
+            ("pymilter that does nothing", floor, "one process"),
+        )
+    ]
+
+
+def as_filter(postfix: Postfix, kind: Kind, rounds: int) -> dict[str, tuple[float, float]]:
+    """For each filter, the medians of its messages a second and of its CPU for each."""
+    mail, site, rates, costs = kind.mail, configured(kind, postfix), defaultdict(list), defaultdict(list)
+
+    def measure(name: str, pids: Sequence[int]) -> None:
+        offer(postfix, mail[:WARM_UP])
+        before = sum(map(cpu_seconds, pids))
+        rates[name].append(len(mail) / offer(postfix, mail))
+        costs[name].append(1000 * (sum(map(cpu_seconds, pids)) - before) / len(mail))
+
+    for _ in range(rounds):
+        with idle_filter(postfix) as pids:
+            measure(IDLE, pids)
         with Serve(site) as serve:
-            offer(postfix, mail[:WARM_UP])
-            rows.append(["Sekisho", *delays(postfix, mail, half)])
-            serve.process.send_signal(signal.SIGUSR1)
-            (trainer,) = wait_until(lambda: serve.children("training"))
-            timed = delays(postfix, mail, half, until=lambda: not Path(f"/proc/{trainer}").exists())
-            rows.append(["Sekisho, while it trains", *timed])
-            assert not serve.events("training failed")
-            memory = [memory_mb(pid, "Private_Clean", "Private_Dirty") for pid in serve.children("proxy")]
-            together = sum(
-                memory_mb(pid, "Pss") for pid in (serve.process.pid, *serve.children("proxy", "upkeep"))
-            )
+            measure("Sekisho", [serve.process.pid])
+            bypass.start(site, "benchmark", "to time the proxy alone", 60)
+            time.sleep(1.5)
+            measure("Sekisho's proxy with checking bypassed", [serve.process.pid])
+            bypass.stop(site, "benchmark")
+    return {name: (statistics.median(rates[name]), statistics.median(costs[name])) for name in rates}
+
+
+def delay_and_memory(postfix: Postfix, kind: Kind, rate: float) -> None:
+    mail = kind.mail
+    with idle_filter(postfix):
+        rows = [[IDLE, *delays(postfix, mail, rate)]]
+    with Serve(configured(kind, postfix)) as serve:
+        offer(postfix, mail[:WARM_UP])
+        rows.append(["Sekisho", *delays(postfix, mail, rate)])
+        serve.process.send_signal(signal.SIGUSR1)
+        (trainer,) = wait_until(lambda: serve.children("training"))
+        timed = delays(postfix, mail, rate, until=lambda: not Path(f"/proc/{trainer}").exists())
+        rows.append(["Sekisho, while it trains", *timed])
+        assert not serve.events("training failed")
+        own = own_mb(serve, "proxy")
+        together = sum(
+            memory_mb(pid, "Pss") for pid in (serve.process.pid, *serve.children("proxy", "upkeep"))
+        )
     harness.table(
-        f"As a content filter, {len(mail)} messages, median of {rounds}",
-        ["Filter", "Messages a second", "Sekisho's share of it", "The filter's CPU for each, ms"],
-        [
-            [name, f"{rate:.0f}", f"{medians['Sekisho'] / rate:.0%}", f"{statistics.median(costs[name]):.2f}"]
-            for name, rate in medians.items()
-        ],
+        f"Delay of {kind.name} mail at {rate:.0f} messages a second",
+        ["Filter", "Messages", "Median, ms", "p99, ms"],
+        rows,
     )
     harness.table(
-        f"Delay at {half:.0f} messages a second", ["Filter", "Messages", "Median, ms", "p99, ms"], rows
+        "Memory", ["One proxy worker's own, MB", "All of serve, MB"], [[f"{own:.0f}", f"{together:.0f}"]]
     )
-    harness.table(
-        "Memory",
-        ["One proxy worker's own, MB", "All of serve, MB"],
-        [[f"{max(memory):.0f}", f"{together:.0f}"]],
-    )
+
+
+def describe(kind: Kind) -> Row:
+    size = statistics.fmean(len(raw) for _, raw in kind.mail)
+    recipients = statistics.fmean(len(envelope.recipients) for envelope, _ in kind.mail)
+    return [kind.name, len(kind.mail), f"{size / 1000:.1f}", f"{recipients:.1f}"]
 
 
 def main() -> None:
-    options = harness.parser(__doc__).parse_args()
-    with harness.workspace() as work:
-        entries = read_archives([harness.unpack(options.data, harness.ENRON, work)])
-        messages = [entry.raw for entry in itertools.islice(entries, 6000 if options.quick else None)]
-        split = len(messages) * 2 // 3
-        harness.init_site(work / "home", harness.ENRON_DOMAINS)
-        harness.sekisho(work / "home", "train", harness.write_mbox(work / "old.mbox", messages[:split]))
-        mail = outbound(messages[split:], work / "new.mbox")[: 500 if options.quick else 2000]
-        sink = free_port()
-        with started(sink, ["/usr/sbin/smtp-sink", "-u", "nobody", f"127.0.0.1:{sink}", 256]):
-            as_milter(work, sink, mail, messages[split - 400 : split])
-            as_filter(work, sink, mail, 1 if options.quick else ROUNDS)
+    options, sink = harness.parser(__doc__).parse_args(), free_port()
+    smtp_sink = ["/usr/sbin/smtp-sink", "-u", "nobody", f"127.0.0.1:{sink}", 256]
+    with harness.workspace() as work, started(partial(is_listening, sink), smtp_sink):
+        small, *others = every = kinds(options.data, work, options.quick)
+        harness.table(
+            "The mail", ["Mail", "Messages", "Mean size, KB", "Mean recipients"], map(describe, every)
+        )
+        with Postfix(sink, "milter") as postfix:
+            harness.table(
+                "As a milter",
+                ["Mail", "Milter", "CPU for each message, ms", "Ratio", "Note"],
+                [row for kind in every for row in milter_rows(work, postfix, kind)],
+            )
+        with Postfix(sink, "filter", "delay_logging_resolution_limit = 4\n") as postfix:
+            rounds = 1 if options.quick else ROUNDS
+            figures = {small.name: as_filter(postfix, small, rounds)}
+            figures |= {kind.name: as_filter(postfix, kind, 1) for kind in others}
+            harness.table(
+                f"As a content filter; for {small.name}, the median of {rounds}",
+                [
+                    "Mail",
+                    "Filter",
+                    "Messages a second",
+                    "Sekisho's share of it",
+                    "The filter's CPU for each, ms",
+                ],
+                [
+                    [mail, name, f"{rate:.0f}", f"{filters['Sekisho'][0] / rate:.0%}", f"{cost:.2f}"]
+                    for mail, filters in figures.items()
+                    for name, (rate, cost) in filters.items()
+                ],
+            )
+            delay_and_memory(postfix, small, figures[small.name]["Sekisho"][0] / 2)
 
 
 if __name__ == "__main__":

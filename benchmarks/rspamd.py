@@ -2,7 +2,9 @@
 
 import contextlib
 import http.client
+import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -57,8 +59,9 @@ def running(
             ["redis-server", "--port", "0", "--unixsocket", folder / "redis.sock", "--save", ""],
             ["rspamd", "--no-fork", "--insecure", "--config", config, *places],
         ):
-            process = stack.enter_context(subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL))
-            stack.callback(process.terminate)
+            process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, process_group=0)
+            stack.enter_context(process)
+            stack.callback(os.killpg, process.pid, signal.SIGKILL)  # asked to stop, its workers linger
             processes.append(process)
         for kind, messages in (("ham", ham), ("spam", spam)):
             for raw in messages:

@@ -28,7 +28,7 @@ from sekisho.settings.gateway import GatewaySettings
 from sekisho.store import passes
 
 # The MTA waits only for the answer to the whole message. Without HDR_LEADSPC, headers could not be rebuilt.
-_PROTOCOL = (
+PROTOCOL = (
     milter.P_NODATA | milter.P_NOUNKNOWN | milter.P_NOEOH | milter.P_HDR_LEADSPC
     | milter.P_NR_CONN | milter.P_NR_HELO | milter.P_NR_MAIL | milter.P_NR_RCPT
     | milter.P_NR_HDR | milter.P_NR_BODY
@@ -210,7 +210,7 @@ class Milter:
             time.sleep(0.02)
 
     def _negotiate(self, context: Any, options: list[int]) -> int:
-        options[:] = [_ACTIONS, options[1] & _PROTOCOL, 0, 0]
+        options[:] = [_ACTIONS, options[1] & PROTOCOL, 0, 0]
         connection = _Connection(self, options[1])
         self._connections.add(connection)
         context.setpriv(connection)
