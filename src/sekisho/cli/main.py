@@ -1,6 +1,7 @@
 """The `sekisho` command. Only the module of the command that was asked for is imported."""
 
 import argparse
+import atexit
 import gc
 import io
 import os
@@ -72,7 +73,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     previous_mask = os.umask(0o077)
     try:
-        with _imports_kept_for_good() if arguments is None else nullcontext():
+        with _quick_start() if arguments is None else nullcontext():
             app = build_app(rest[:1])
         app(rest, prog_name="sekisho")
     except SekishoError as error:
@@ -86,8 +87,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 @contextmanager
-def _imports_kept_for_good() -> Iterator[None]:
-    """Searching freshly imported modules for garbage, now and at exit, is a fifth of a short command."""
+def _quick_start() -> Iterator[None]:
+    """Around the imports of a process that is ours alone."""
+    # Idle BLAS threads, one for each core, spin for 2**18 cycles instead of some 40 ms each.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
+    # Searching the modules for garbage, now and at exit, is a fifth of a short command.
+    atexit.register(gc.freeze)
     gc.disable()
     try:
         yield
