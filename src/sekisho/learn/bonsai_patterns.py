@@ -54,9 +54,11 @@ def best_pattern(strings: Strings, rows: Array, positive: Array, letters: int, s
     A step gives one position its best letter or a wildcard. The result starts with a letter and is padded
     with wildcards. It is None if no pattern tells anything about the classes of these rows.
     """
+    planes, owners = _side_by_side(strings.planes, strings.starts, rows, letters)
+    labels = positive[rows]
     best, most = None, 1e-9
     for pattern in seeds.copy():
-        gain = _climb(strings.planes, strings.starts, rows, positive, letters, pattern)
+        gain = _climb(planes, owners, labels, pattern)
         if gain > most:
             best, most = pattern, gain
     return None if best is None else np.roll(best, -int(np.argmax(best != WILDCARD)))
@@ -119,37 +121,62 @@ def _disorder(negatives: int, positives: int) -> float:
 
 
 @jit
-def _tally(
-    planes: Array, starts: Array, rows: Array, positive: Array, pattern: Array, position: int, hits: Array
-) -> None:
-    """Count the rows of each class that match with each letter at `position`, and last with a wildcard."""
-    letters = len(hits) - 1
+def _side_by_side(planes: Array, starts: Array, rows: Array, letters: int) -> tuple[Array, Array]:
+    """The rows' blocks as [letter, block], which vector instructions can sweep, and each block's row."""
+    size = 0
     for row in rows:
-        seen = 0
-        for block in range(starts[row], starts[row + 1]):
-            rest = EVERYWHERE
-            for j in range(len(pattern)):
-                if j != position and pattern[j] != WILDCARD:
-                    rest &= planes[block, pattern[j]] >> np.uint64(j)
-            if rest:
-                seen |= 1 << letters
-                for letter in range(letters):
-                    seen |= (((planes[block, letter] >> np.uint64(position)) & rest) != 0) << letter
-        for letter in range(letters + 1):
-            hits[letter, 1 if positive[row] else 0] += (seen >> letter) & 1
+        size += starts[row + 1] - starts[row]
+    gathered, owners = np.empty((letters, size), np.uint64), np.empty(size, np.uint32)
+    at = 0
+    for k in range(len(rows)):
+        for block in range(starts[rows[k]], starts[rows[k] + 1]):
+            for letter in range(letters):
+                gathered[letter, at] = planes[block, letter]
+            owners[at] = k
+            at += 1
+    return gathered, owners
 
 
 @jit
-def _climb(planes: Array, starts: Array, rows: Array, positive: Array, letters: int, pattern: Array) -> float:
-    positives = 0
-    for row in rows:
-        positives += positive[row]
-    negatives = len(rows) - positives
-    hits = np.zeros((letters + 1, 2), np.int64)
+def _tally(planes: Array, owners: Array, positive: Array, pattern: Array, position: int) -> Array:
+    """[letter, class]: the rows that match with each letter at `position`, and last with a wildcard."""
+    letters, blocks = planes.shape
+    rest = np.full(blocks, EVERYWHERE)
+    for j in range(len(pattern)):
+        if j != position and pattern[j] != WILDCARD:
+            plane = planes[pattern[j]]
+            for block in range(blocks):
+                rest[block] &= plane[block] >> np.uint64(j)
+    in_block = np.empty(blocks, np.uint64)  # a bit for each letter that matches
+    for block in range(blocks):
+        in_block[block] = (rest[block] != 0) << letters
+    for letter in range(letters):
+        plane = planes[letter]
+        for block in range(blocks):
+            in_block[block] |= np.uint64((plane[block] >> np.uint64(position) & rest[block] != 0) << letter)
+    in_row = np.zeros(len(positive), np.uint64)
+    for block in range(blocks):
+        in_row[owners[block]] |= in_block[block]
+    hits = np.empty((letters + 1, 2), np.int64)
+    for letter in range(letters + 1):
+        everyone = positives = np.int64(0)
+        for row in range(len(positive)):
+            hit = np.int64(in_row[row]) >> letter & 1
+            everyone += hit
+            positives += hit * positive[row]
+        hits[letter, 0], hits[letter, 1] = everyone - positives, positives
+    return hits
+
+
+@jit
+def _climb(planes: Array, owners: Array, positive: Array, pattern: Array) -> float:
+    letters, positives = len(planes), 0
+    for label in positive:  # numba's `sum` would import scipy
+        positives += label
+    negatives = len(positive) - positives
     best, position, settled = 0.0, 0, 0
     while settled < len(pattern):
-        hits.fill(0)
-        _tally(planes, starts, rows, positive, pattern, position, hits)
+        hits = _tally(planes, owners, positive, pattern, position)
         settled += 1
         for letter in range(letters, -1, -1):
             n, p = hits[letter, 0], hits[letter, 1]
