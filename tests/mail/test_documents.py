@@ -90,6 +90,12 @@ def test_office_xml_as_microsoft_writes_it(parts, expected):
     assert texts("a", office(**parts))["a"].strip() == expected
 
 
+def test_no_cell_of_a_long_sheet_is_lost_or_cut():
+    values = [STAMP * (number % 7) + str(number) for number in range(20_000)] + ["long" * 20_000, STAMP]
+    sheet = "".join(f'<c t="s"><v>1</v></c><c t="str"><v>{value}</v></c>' for value in values)
+    assert texts("a", office(**{"xl/worksheets/s.xml": sheet}))["a"].split() == values
+
+
 def test_files_embedded_in_a_document():
     packaged = (
         b"\0\0\0\0\x02\0memo.txt\0C:\\memo.txt\0\0\0\x03\0\x02\0\0\0t\0" + struct.pack("<I", 4) + b"memo"

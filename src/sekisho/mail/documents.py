@@ -92,7 +92,7 @@ class Inspection:
         spent = (budget.parts, budget.expanded, budget.characters)
         labels = (file.name, file.media_type, file.charset)
         try:
-            answer, _ = isolated(
+            answer, text = isolated(
                 _inspect, file.data, labels, depth, astuple(budget.limits), spent, seconds=seconds
             )
         except Blocked as failure:
@@ -101,13 +101,13 @@ class Inspection:
                 1 if failure.obstacle is Obstacle.LIMIT else 3
             )
             raise
-        text, attachments, unreadable, (budget.parts, budget.expanded, budget.characters), seconds = answer
+        attachments, unreadable, (budget.parts, budget.expanded, budget.characters), seconds = answer
         budget.seconds_elsewhere += seconds
         self.attachments += [Attachment(*each) for each in attachments]
         self.unreadable += [
             Unreadable(name, Obstacle(obstacle), detail) for name, obstacle, detail in unreadable
         ]
-        return str(text)
+        return text.decode(errors="surrogatepass")
 
 
 def _inspect(
@@ -122,4 +122,5 @@ def _inspect(
         [astuple(each) for each in inspection.attachments],
         [astuple(each) for each in inspection.unreadable],
     )
-    return (text, *found, (budget.parts, budget.expanded, budget.characters), budget.seconds_used()), b""
+    answer = (*found, (budget.parts, budget.expanded, budget.characters), budget.seconds_used())
+    return answer, text.encode(errors="surrogatepass")  # it may be long, and JSON is slow

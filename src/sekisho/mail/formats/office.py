@@ -6,7 +6,7 @@ entities. Every part is looked at, which covers headers, footers, notes, comment
 
 import html
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from zipfile import ZipFile, ZipInfo
 
 from sekisho.mail.charsets import decode
@@ -33,6 +33,7 @@ _RUN = re.compile(
     % ((_PREFIX,) * 3)
 )
 _CELL = re.compile(rb'<v>(?<!t="s"><v>)([^<]++)')  # but not the number of a shared string
+_STRETCH = 1 << 15
 _VALUE_END = re.compile(rb"</%b(?:v|title|subject|keywords|description|category)>" % _PREFIX)
 _READINGS = re.compile(rb"<(rPh|w:rt)\b[^<>]*+>.{0,2000}?</\1>", re.DOTALL)  # furigana would split a word
 _LABEL = re.compile(
@@ -94,14 +95,25 @@ def _part_text(name: str, xml: bytes) -> str:
         return _text(re.findall(rb">([^<]+)", xml.replace(b"</Text>", b"<>\n")), b"")
     if "Masters/" in name or "Layouts/" in name:
         xml = _PROMPT.sub(b"", xml)
-    if "/worksheets/" in name and b"<v>" in xml and b"is>" not in xml:
-        lines = [_text(_CELL.findall(xml), b" ")]  # as Excel writes a sheet, which can be huge
+    if "/worksheets/" in name and b"<v>" in xml and xml.rfind(b"is>") < 0:  # quicker than `in`
+        lines = [_text(list(_cells(xml)), b" ")]  # as Excel writes a sheet, which can be huge
     else:
         runs = _RUN.findall(_VALUE_END.sub(rb" \g<0>", _READINGS.sub(b"", xml)))
         lines = [_text([run or b"\n" for run in runs], b""), _text(_LABEL.findall(xml))]
     if (at := xml.find(b"headerFooter")) >= 0:
         lines.append(margin_text(_text(_PRINT_MARGIN.findall(xml, at))))
     return _without_blank_lines("\n".join(lines))
+
+
+def _cells(xml: bytes) -> Iterator[bytes]:
+    """A stretch at a time: a list of millions of values would cost more than finding them."""
+    start = 0
+    while start < len(xml):
+        end = xml.find(b"</", start + _STRETCH)  # no value, nor the tags before it, goes on past this
+        end = len(xml) if end < 0 else end
+        if values := _CELL.findall(xml, start, end):
+            yield b" ".join(values)
+        start = end
 
 
 def _without_blank_lines(text: str) -> str:
