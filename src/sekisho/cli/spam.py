@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from sekisho.spam.weights import Share
     from sekisho.store.site import Site
 
-BATCH = 32  # messages; few enough to stay in the processor's cache
+BATCH = 128  # messages; few enough to stay in the processor's cache
 
 app = typer.Typer(rich_markup_mode=None)
 

@@ -11,15 +11,14 @@ from sekisho.mail.formats.pieces import Blocked, Budget, Member
 from sekisho.mail.headers import read_fields
 from sekisho.mail.limits import Limits
 
+_HINT = re.compile(rb"-[Jj]ournal-")
 _LINE = re.compile(r"^(Sender|To|Cc|Bcc|Recipient): *<?([^\s,<>]*)", re.MULTILINE)
 
 
 def unwrap(entry: Entry, limits: Limits) -> Entry:
     """The journaled message with its envelope, or the entry itself if it is no report."""
     head = entry.raw[:32768]
-    if b"-Journal-" not in head and b"-journal-" not in head:
-        return entry
-    if "x-ms-journal-report" not in read_fields(head):
+    if not _HINT.search(head) or "x-ms-journal-report" not in read_fields(head):
         return entry
     try:
         pieces = list(read_parts(*split_entity(entry.raw), Budget(limits)))

@@ -9,7 +9,7 @@ _USUAL = rb"\S{1,300} +[A-Z][a-z]{2} [A-Z][a-z]{2} [ \d]?\d \d\d:\d\d[^\n]{0,40}
 _UNUSUAL = rb"(?:[^\n]{0,300}?\d:\d\d[^\n]{0,80}|\S{0,300} ?\r?)\n(?=[!-9;-~]{1,80}:)"
 _SEPARATOR = re.compile(rb"\nFrom (?:%b|%b)" % (_USUAL, _UNUSUAL))
 _START = re.compile(rb"(?:\xef\xbb\xbf)?\s*From (?![ \t]*:)[^\r\n]*+\r?\n?")
-_QUOTED = re.compile(rb"\n>(>*From )")
+_QUOTED = re.compile(rb"\n>(?=>*From )")
 _OVERLAP = 1024  # more than a separator and the field name after it
 _BLOCK = 1 << 16  # a compressed file that is cut short loses its last block
 
@@ -50,4 +50,4 @@ def _unquote(message: bytes) -> bytes:
         message = message[:-1]
     elif message.endswith(b"\r\n\r\n"):
         message = message[:-2]
-    return _QUOTED.sub(rb"\n\1", message) if b">From " in message else message
+    return _QUOTED.sub(b"\n", message)

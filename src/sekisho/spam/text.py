@@ -34,7 +34,8 @@ ROUTE_FIELDS = {
     *("sender", "errors-to", "precedence", "list-id", "list-unsubscribe", "mailing-list"),
 }
 
-_BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+(?:\r?\n[^\x00-\x7f]+)*")
+# The first character stands alone, so that the search can skip to it.
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f][^\x00-\x7f]*(?:\r?\n[^\x00-\x7f]+)*")
 _SIGN = re.compile(r"([^\w\s])")
 _ENDLESS_NUMBER = re.compile(r"&#\d{100,}")  # `html.unescape` raises on these
 

@@ -14,7 +14,7 @@ INVISIBLE = re.compile(
 _MARKS = "".join(chr(code) for code in range(0x300, 0x1100) if unicodedata.category(chr(code))[0] == "M")
 _WORD = re.compile(rf"[\w{_MARKS}]+")
 # MeCab is quadratic on a long run, and gives up on a very long one.
-_RUN = re.compile(f"([{JAPANESE}]{{1,256}})")
+_RUN = re.compile(f"([{JAPANESE}][{JAPANESE}]{{0,255}})")
 _WRAP = re.compile(f"\n(?<=[{JAPANESE}]\n)(?=[{JAPANESE}])")
 _ASCII = bytes(ord(chr(code).lower()) if code < 128 and chr(code).isalnum() else 32 for code in range(256))
 # Stretches that NFKC may change. It is slow on kanji and kana, which it leaves as they are, and quadratic
@@ -36,11 +36,11 @@ def words(text: str) -> list[str]:
     text = INVISIBLE.sub("", normalize(text)).replace("_", " ").replace("\r", "")
     # Japanese mail is wrapped by width, in the middle of words.
     pieces = _RUN.split(_WRAP.sub("", text))
-    found = _WORD.findall(pieces[0])
-    for run, rest in zip(pieces[1::2], pieces[2::2], strict=True):
-        found += _tagger()(run).split()
-        found += _WORD.findall(rest)
-    return found
+    if len(pieces) == 1:
+        return _WORD.findall(text)
+    pieces[::2] = map(" ".join, map(_WORD.findall, pieces[::2]))
+    pieces[1::2] = map(_tagger(), pieces[1::2])
+    return " ".join(pieces).split()
 
 
 @cache
