@@ -26,8 +26,21 @@ from sekisho.web.pages import SESSION_COOKIE
 
 ORIGINALS = 200
 DAYS = 90
-REPEATS = 7
 REASON = Reason("content-mismatch", "This reads like mail for another client.", "別の取引先宛ての内容です。")
+
+
+def sizes(description: str | None) -> tuple[int, int]:
+    """The holds to put on record and the times to run each request, by the command line."""
+    options = argparse.ArgumentParser(description=description)
+    options.add_argument("--data", type=Path, help="not used")
+    options.add_argument("--quick", action="store_true", help="2,000 holds, and one run of each request")
+    return (2000, 1) if options.parse_args().quick else (100_000, 7)
+
+
+def median_ms(run: Callable[[], harness.Timing], repeats: int) -> tuple[float, float]:
+    """Of CPU and of wall time."""
+    timings = [run() for _ in range(repeats)]
+    return 1000 * statistics.median(t.cpu for t in timings), 1000 * statistics.median(t.wall for t in timings)
 
 
 def make_originals(site: Site, waiting_share: float) -> None:
@@ -107,27 +120,19 @@ def requests(site: Site, count: int) -> dict[str, Callable[[], None]]:
     }
 
 
-def measure(home: Path, count: int, waiting_share: float) -> dict[str, str]:
+def measure(home: Path, count: int, waiting_share: float, repeats: int) -> dict[str, str]:
     site = Site.create(home, [DOMAIN])
     make_originals(site, waiting_share)
     multiply(site, count)
     runs = {name: partial(harness.call, request) for name, request in requests(site, count).items()}
     runs["`held list`, the whole process"] = partial(harness.sekisho, home, "held", "list")
-    results = {}
-    for name, run in runs.items():
-        timings = [run() for _ in range(REPEATS)]
-        cpu, wall = (statistics.median(getattr(t, clock) for t in timings) for clock in ("cpu", "wall"))
-        results[name] = f"{cpu * 1000:.0f} ({wall * 1000:.0f})"
-    return results
+    return {name: "{:.0f} ({:.0f})".format(*median_ms(run, repeats)) for name, run in runs.items()}
 
 
 def main() -> None:
-    options = argparse.ArgumentParser(description=__doc__)
-    options.add_argument("--data", type=Path, help="not used")
-    options.add_argument("--quick", action="store_true", help="2,000 holds")
-    count = 2000 if options.parse_args().quick else 100_000
+    count, repeats = sizes(__doc__)
     with harness.workspace() as folder:
-        few, every = (measure(folder / str(share), count, share) for share in (0.02, 1))
+        few, every = (measure(folder / str(share), count, share, repeats) for share in (0.02, 1))
     harness.table(
         f"Median milliseconds of CPU (and of wall time) with {count:,} holds on record",
         ("Request", "2% waiting", "All waiting"),

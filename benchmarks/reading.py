@@ -121,6 +121,7 @@ def large_messages(samples: Path, articles: list[str], quick: bool) -> dict[str,
     """Each is about 25 MB on the wire, and has the stamp at the very end."""
     rng = random.Random(0)
     size = 1_000_000 if quick else 18_400_000
+    rows = size // 77
     report = "".join(f"<w:p><w:t>{text}</w:t></w:p>" for text in articles[:100])
     slides = {
         f"ppt/slides/slide{n}.xml": f"<a:t>{text[:500]}</a:t>".encode()
@@ -142,7 +143,7 @@ def large_messages(samples: Path, articles: list[str], quick: bool) -> dict[str,
     return {
         "Slides, PDF, report, workbook of 50,000 cells, photo": carrying(files),
         "One file of Japanese text in Shift_JIS": carrying({"all.txt": text + STAMP.encode("cp932")}),
-        "One workbook of 2.4 million cells": carrying({"all.xlsx": workbook(size // 77, rng)}),
+        f"One workbook of {rows / 1e5:.1f} million cells": carrying({"all.xlsx": workbook(rows, rng)}),
     }
 
 

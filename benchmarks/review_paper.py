@@ -35,7 +35,7 @@ def table_4(folder, seeds):
     )
 
 
-def gain_curves(folder, seeds):
+def gain_curves(folder, seeds, batch):
     placed = list(read_collection([str(path) for path in sorted(folder.glob("*/*.txt"))], Columns()))
     index = build_index(each.document.indexed for each in placed if each.is_first)
     rows = []
@@ -47,7 +47,7 @@ def gain_curves(folder, seeds):
         for strategy in Strategy:
             orders = [
                 simulate.replay(
-                    index, truth, Plan(strategy, seed=seed), simulate.starting_labels(truth, seed), 10
+                    index, truth, Plan(strategy, seed=seed), simulate.starting_labels(truth, seed), batch
                 )
                 for seed in seeds
             ]
@@ -66,7 +66,7 @@ def main():
     with harness.workspace() as work:
         table_4(harness.unpack(arguments.data, "livedoor.tar.xz", work), range(1 if arguments.quick else 5))
         enron = harness.unpack(arguments.data, "enron-categories.tar.xz", work)
-        gain_curves(enron, range(1 if arguments.quick else 3))
+        gain_curves(enron, range(1 if arguments.quick else 3), 200 if arguments.quick else 10)
 
 
 if __name__ == "__main__":

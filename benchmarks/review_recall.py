@@ -29,7 +29,7 @@ def trials(order, truth, stop, size, runs, random):
 
 def main():
     arguments = harness.parser(__doc__).parse_args()
-    runs = 20 if arguments.quick else 500
+    runs, batch = (5, 100) if arguments.quick else (500, 10)
     random = np.random.default_rng(0)
     results = {(stop, size): [] for stop in STOPS for size in SIZES}
     with harness.workspace() as work:
@@ -37,7 +37,7 @@ def main():
             collection = simulate.read_labelled(path, COLUMNS)
             truth = collection.truth
             order = simulate.replay(
-                collection.index, truth, Plan(), simulate.starting_labels(truth, 0), 10, 0.95
+                collection.index, truth, Plan(), simulate.starting_labels(truth, 0), batch, 0.95
             )
             for (stop, size), found in results.items():
                 found.append(np.mean(list(trials(order, truth, stop, size, runs, random)), axis=0))

@@ -1,16 +1,17 @@
 """Memory, and the time from a decision to the next document on the page, with 500,000 documents.
 
 Each document joins parts of two Enron messages and a few made-up names, so that none is a duplicate and
-the vocabulary keeps growing. Those that mention California are relevant. Linux only; needs httpx.
+the vocabulary keeps growing. Those that mention California are relevant. Linux only; needs httpx2.
 """
 
 import csv
 import multiprocessing
 import re
 import socket
+from itertools import islice
 from pathlib import Path
 
-import httpx
+import httpx2
 import numpy as np
 import uvicorn
 from selectolax.lexbor import LexborHTMLParser
@@ -32,7 +33,7 @@ LETTERS = str.maketrans("0123456789", "aeiounrstk")
 
 
 def write_collection(mbox, path, size):
-    messages = [read_message(entry.raw) for entry in read_archives([mbox])]
+    messages = [read_message(entry.raw) for entry in islice(read_archives([mbox]), size)]
     parts = [" ".join(message.body.split()[:PART_WORDS]) for message in messages]
     random = np.random.default_rng(0)
     truth, words = [], 0
@@ -64,7 +65,7 @@ def use_page(site, truth):
         address = f"http://127.0.0.1:{listener.getsockname()[1]}"
         server = multiprocessing.get_context("spawn").Process(target=serve, args=(site, listener))
         server.start()
-    with httpx.Client(base_url=address, follow_redirects=True, timeout=300, trust_env=False) as client:
+    with httpx2.Client(base_url=address, follow_redirects=True, timeout=300, trust_env=False) as client:
         try:
             login = client.get("/login")
             client.post("/login", data={**fields(login), "name": "reader", "password": PASSWORD})
@@ -86,7 +87,7 @@ def use_page(site, truth):
 
 def main():
     arguments = harness.parser(__doc__).parse_args()
-    size = 20_000 if arguments.quick else 500_000
+    size = 5000 if arguments.quick else 500_000
     with harness.workspace() as work:
         truth, words = write_collection(
             harness.unpack(arguments.data, harness.ENRON, work), work / "all.csv", size
@@ -104,7 +105,7 @@ def main():
         review = reviews.get(site, "large")
         index = load_index(site, review)
         rows = []
-        for earlier in (200, 10_000):
+        for earlier in (200,) if arguments.quick else (200, 10_000):
             drawn = np.random.default_rng(0).choice(size, earlier, replace=False).tolist()
             review_labels.decide(site, review.key, "earlier", {row: bool(truth[row]) for row in drawn})
             for strategy in (Strategy.RELEVANCE, Strategy.MM_MS):

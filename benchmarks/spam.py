@@ -59,14 +59,6 @@ def read(paths: Sequence[Path]) -> list[bytes]:
     return [entry.raw for entry in read_archives(paths) if not entry.skip]
 
 
-def write_mbox(path: Path, messages: Mail) -> Path:
-    with path.open("wb") as file:
-        for raw in messages:
-            quoted = re.sub(rb"(?m)^(>*From )", rb">\1", raw)
-            file.write(b"From - Thu Jan  1 00:00:00 1970\n" + quoted.rstrip(b"\n") + b"\n\n")
-    return path
-
-
 def percents(outcome: Outcome) -> list[str]:
     shares = outcome.shares()
     return ["-" if shares[name] is None else f"{shares[name]:.2%}" for name in FIGURES]
@@ -83,7 +75,7 @@ def teach_bogofilter(spam: Path, ham: Path, folder: Path) -> tuple[Path, float]:
 def bogofilter(spam: Mail, ham: Mail, size: int, count: int, folder: Path) -> Outcome:
     outcome = Outcome()
     for draw in draws(spam, ham, size, count, seed=0):
-        boxes = [write_mbox(folder / f"{k}.mbox", messages) for k, messages in enumerate(draw)]
+        boxes = [harness.write_mbox(folder / f"{k}.mbox", messages) for k, messages in enumerate(draw)]
         words, _ = teach_bogofilter(boxes[0], boxes[1], folder)
         answers = [
             harness.run(*BOGOFILTER, "-d", words, "-TT", stdin=box).result.split() for box in boxes[2:]
@@ -188,7 +180,12 @@ def speed(corpus: Path, spam: Mail, ham: Mail, sent: Mail, folder: Path, quick: 
         ("SpamAssassin, first run after installing", classes, {"NUMBA_CACHE_DIR": str(folder / "cache")}),
         ("SpamAssassin", classes, {}),
     ):
-        boxes = write_mbox(folder / "spam.mbox", first), write_mbox(folder / "ham.mbox", second)
+        if quick and env:  # compiling takes as long however few the messages
+            continue
+        boxes = (
+            harness.write_mbox(folder / "spam.mbox", first),
+            harness.write_mbox(folder / "ham.mbox", second),
+        )
         command = (harness.SEKISHO, "--home", home, "spam", "train", "--spam", boxes[0], "--ham", boxes[1])
         if not rows:
             harness.run(*command)  # so that the other runs find the compiled code
@@ -199,9 +196,9 @@ def speed(corpus: Path, spam: Mail, ham: Mail, sent: Mail, folder: Path, quick: 
     harness.table("Training", ["Mail", "Messages", "CPU s", "Wall s", "bogofilter CPU s"], rows)
 
     copies = 2 if quick else 10
-    box = write_mbox(folder / "all.mbox", [*spam, *ham])
+    box = harness.write_mbox(folder / "all.mbox", [*spam, *ham])
     folders = sorted(path for path in corpus.iterdir() if path.is_dir())
-    one = write_mbox(folder / "one.mbox", spam[:1])
+    one = harness.write_mbox(folder / "one.mbox", spam[:1])
     messages = copies * (len(spam) + len(ham))
     rows = []
     for name, command in (

@@ -1,7 +1,5 @@
 """The store's own costs on SQLite, with 100,000 holds on record. It needs no data set."""
 
-import argparse
-import statistics
 from collections.abc import Callable
 from pathlib import Path
 
@@ -15,16 +13,11 @@ from sekisho.store.site import Site
 
 
 def median(name: str, repeats: int, measure: Callable[[], harness.Timing]) -> tuple[str, str, str]:
-    timings = [measure() for _ in range(repeats)]
-    cpu, wall = (statistics.median(getattr(t, clock) for t in timings) * 1000 for clock in ("cpu", "wall"))
-    return name, *(f"{value:,.{2 if value < 10 else 0}f}" for value in (cpu, wall))
+    return name, *(f"{value:,.{2 if value < 10 else 0}f}" for value in pages.median_ms(measure, repeats))
 
 
 def main() -> None:
-    options = argparse.ArgumentParser(description=__doc__)
-    options.add_argument("--data", type=Path, help="not used")
-    options.add_argument("--quick", action="store_true", help="2,000 holds")
-    count = 2000 if options.parse_args().quick else 100_000
+    count, repeats = pages.sizes(__doc__)
     with harness.workspace() as folder:
         site = Site.create(folder / "home", [DOMAIN])
         pages.make_originals(site, waiting_share=0.02)
@@ -45,9 +38,9 @@ def main() -> None:
 
         actor, backup = holds.Actor("admin", is_administrator=True), folder / "backup.zip"
         rows = [
-            median("`sekisho --help`", 7, command(site.home, "--help")),
-            median("`sekisho held list`", 7, command(site.home, "held", "list")),
-            median("`sekisho status`", 7, command(site.home, "status")),
+            median("`sekisho --help`", repeats, command(site.home, "--help")),
+            median("`sekisho held list`", repeats, command(site.home, "held", "list")),
+            median("`sekisho status`", repeats, command(site.home, "status")),
             median("Looking up a retry key", 1000, lambda: harness.call(stored.known, site, "0" * 32)),
             median("Holding a message, synced", 100, hold_one),
             median("Cancelling a hold", 100, lambda: harness.call(holds.cancel, site, made.pop(), actor)),
