@@ -1,5 +1,4 @@
 import random
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -128,7 +127,7 @@ def learned(cascade, cycle):
 def test_a_past_mistake_is_left_out_unless_approved(rng):
     slip = Example(content("alpha.example", rng), ("beta.example",))
     assert learned(trained(), [slip]) == 0
-    assert learned(trained(), [replace(slip, approved=True)]) == 1
+    assert learned(trained(), [slip._replace(approved=True)]) == 1
     assert learned(trained(exclude_mistakes=False), [slip]) == 1
 
 
@@ -142,7 +141,7 @@ def test_exclusion_starves_neither_a_new_organization_nor_a_new_subject(rng):
 def test_keywords_are_the_first_verdict(rng):
     leak = Example(content("inside", rng), ("alpha.example",), keyword=True)
     assert learned(trained(0), [leak]) == 0
-    assert learned(trained(0), [replace(leak, approved=True)]) == 1
+    assert learned(trained(0), [leak._replace(approved=True)]) == 1
     marked = Example(content("inside", rng), (), keyword=True)
     chosen = confidential([*examples(["inside"], 20, rng), marked], 3)
     assert [each.keyword for each in chosen] == [True, False, False]

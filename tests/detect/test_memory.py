@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from sklearn.ensemble import HistGradientBoostingClassifier
+import xgboost
 from support.sent_mail import DOMAIN, note, usual_mail
 
 from sekisho.detect.model import Model
@@ -20,7 +20,7 @@ from sekisho.detect.train.examples import Letter, prepare
 from sekisho.detect.train.learning import Mail, advance
 from sekisho.detect.train.pool import Pool
 from sekisho.learn import boosting
-from sekisho.learn.postings import DOCUMENT_MASK, KEY_MASK, causal_norms, invert, span
+from sekisho.learn.postings import DOCUMENT_MASK, KEY_MASK, causal_norms, invert, span, spans
 from sekisho.mail.envelope import Direction
 from sekisho.mail.organizations import Organizations
 from sekisho.mail.reader import read_message
@@ -49,6 +49,7 @@ def test_postings_agree_with_brute_force(seed):
             start, end = span(postings, key, cutoff)
             expected = sorted(set(documents[(keys == key) & (documents < cutoff)]))
             assert (postings[start:end] & DOCUMENT_MASK).tolist() == expected
+            assert np.array(spans(postings, np.array([5, key]), cutoff))[:, 1].tolist() == [start, end]
     holders = {key: set(documents[keys == key]) for key in (0, 1, 2, 7)}
     norms = [
         sum(np.log((n + 2) / (sum(m < n for m in have) + 1)) ** 2 for have in holders.values() if n in have)
@@ -58,18 +59,19 @@ def test_postings_agree_with_brute_force(seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_exported_trees_score_every_row_as_scikit_learn_does(seed, monkeypatch):
+def test_exported_trees_score_every_row_as_xgboost_does(seed, monkeypatch):
     rng = np.random.default_rng(seed)
     rows = np.column_stack([rng.normal(size=(600, 4)), rng.integers(0, 3, 600), np.ones(600)]).astype("f4")
     rows[rng.random(rows.shape) < [0.2, 0, 0.5, 0, 0.1, 0]] = np.nan
     labels = (np.nan_to_num(rows[:, 0], nan=1) + rows[:, 1] * np.isnan(rows[:, 2])) > rng.normal(size=600)
-    fit, expected = HistGradientBoostingClassifier.fit, []
+    train, expected = xgboost.train, []
 
-    def watched(model, binned, *arguments, **options):
-        expected.append(fit(model, binned, *arguments, **options).decision_function(binned))
+    def watched(options, data, rounds):
+        model = train(options, data, rounds)
+        expected.append(model.predict(data, output_margin=True))
         return model
 
-    monkeypatch.setattr(HistGradientBoostingClassifier, "fit", watched)
+    monkeypatch.setattr(xgboost, "train", watched)
     scores = boosting.fit(rows, labels, rng.uniform(0.5, 2, 600), range(rows.shape[1]), 40).scores(rows)
     assert np.ptp(scores - expected[-1]) < 1e-4
     assert scores[labels].mean() > scores[~labels].mean() + 1

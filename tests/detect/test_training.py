@@ -294,7 +294,7 @@ def test_parts_of_one_message_are_learned_as_one(site):
 
 
 def test_night_after_night_on_postgresql_as_on_sqlite(site, make_site):
-    mail = usual_mail(130, days=6)
+    mail = usual_mail(130, days=6, seed=13)
     wrong = company().letter("sato", ["hayashi@kitano-kensetsu.example"], about="aoba-foods.example")
     with PostgreSQL() as server:
         shared = make_site(database=server.new_database())

@@ -12,11 +12,13 @@ from sekisho.detect.progress import MATURE_LESSONS
 from sekisho.detect.record import Addressee, Record
 from sekisho.detect.signals.columns import COLUMN, Rows, add_content
 from sekisho.detect.signals.context import WRITTEN_OUT
+from sekisho.detect.signals.knowledge import Knowledge
 from sekisho.detect.signals.lookalikes import Twin
 from sekisho.detect.signals.memory import pair
 from sekisho.detect.signals.names import COMPANY_FITS, NAME_FITS
-from sekisho.detect.signals.scene import Addressing, Knowledge, Scene, external
-from sekisho.detect.signals.terms import fact, read
+from sekisho.detect.signals.reading import read
+from sekisho.detect.signals.scene import Addressing, Scene, external
+from sekisho.detect.signals.terms import fact
 from sekisho.detect.train.examples import content_of
 from sekisho.detect.train.robots import is_robot
 from sekisho.detect.verdict import Action, Assessment

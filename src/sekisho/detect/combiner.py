@@ -14,7 +14,7 @@ from sekisho.detect.train.slips import KINDS, SHARES
 from sekisho.learn import boosting
 from sekisho.learn.boosting import Trees
 
-ROUNDS = 260
+ROUNDS = 200
 REFIT_SHARE = 0.15  # of the lessons are new before the trees are fitted again
 RECENT_SHARE, MOST_RECENT = 0.3, 2000  # of people's messages, kept back to set the thresholds
 REAL_WEIGHT, BYSTANDER_WEIGHT, MISTAKES_WEIGHT = 4.0, 0.1, 2.0
@@ -88,7 +88,7 @@ def fit(lessons: Lessons, live: Combiner | None, pool: Pool) -> Combiner | None:
         (each.rows, each.kinds >= 0, row_weights(each), FITTED, ROUNDS)
         for each in (lessons, lessons.where(~is_recent))
     )
-    trees, tried = pool.map(boosting.fit, jobs, here=True)
+    trees, tried = pool.in_threads(boosting.fit, jobs)
     return _calibrated(trees, lessons.messages[-1], lessons, tried.scores(lessons.rows[is_recent]))
 
 

@@ -19,7 +19,7 @@ from sekisho.errors import SekishoError
 from sekisho.settings import Settings
 from sekisho.store.models import StoredModel
 
-FORMAT = 1  # raise it when the arrays or the meaning of a signal change
+FORMAT = 2  # raise it when the arrays or the meaning of a signal change
 _CASCADE = "cascade_"
 _SCORING_ONLY = {"thresholds", "hold_percent"}
 

@@ -13,10 +13,11 @@ from sekisho.detect.classifiers.content import Stage
 from sekisho.detect.record import Addressee
 from sekisho.detect.signals.columns import COLUMN
 from sekisho.detect.signals.context import IS_AUTHOR
+from sekisho.detect.signals.knowledge import Knowledge
 from sekisho.detect.signals.lookalikes import Twin
 from sekisho.detect.signals.memory import pair
 from sekisho.detect.signals.names import COMPANY_FITS, NAME_FITS
-from sekisho.detect.signals.scene import Knowledge, Scene
+from sekisho.detect.signals.scene import Scene
 from sekisho.detect.signals.terms import fact
 from sekisho.detect.verdict import Reason
 from sekisho.mail.organizations import INTERNAL
@@ -149,7 +150,7 @@ def _rival(scene: Scene) -> str | None:
     """The organization, of those the sender writes to and left off, that the text clearly suits."""
     of = scene.knowledge.organizations.of
     listed = {of(entry.address) for entry in scene.reading.record.recipients}
-    likeliest = scene.contact_entries()[:1]
+    likeliest = scene.contact_entries[:1]
     name = of(likeliest[0].address) if likeliest and scene.contact_vote > 0.1 else None
     return name if name not in listed else None
 
@@ -162,7 +163,7 @@ def _better_address(scene: Scene, entry: Addressee, signal: dict[str, float]) ->
         is_colleague = scene.knowledge.organizations.of(author) == INTERNAL
         if signal["listed"] == 1 or not (is_colleague or signal["others_place"] == IS_AUTHOR):
             return author
-    contacts = (each for each in scene.contact_entries() if each.address not in listed)
+    contacts = (each for each in scene.contact_entries if each.address not in listed)
     absent = [each for each in contacts if not _is_typo(scene.knowledge, each.address)]
     if not signal["known_count"] and (
         near := [e for e in absent if OSA.distance(e.address, entry.address) <= 2]

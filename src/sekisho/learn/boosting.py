@@ -1,8 +1,9 @@
-"""Gradient-boosted trees (Friedman 2001), fitted by scikit-learn and kept as plain arrays.
+"""Gradient-boosted trees (Friedman 2001), fitted by XGBoost and kept as plain arrays.
 
-Scoring from the arrays needs no scikit-learn and no pickle, and takes microseconds for one row.
+Scoring from the arrays needs no XGBoost and no pickle, and takes microseconds for one row.
 """
 
+import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -11,17 +12,10 @@ from numpy.typing import NDArray
 
 from sekisho.jit import jit
 
-BINS = 32
-NODE = np.dtype(
-    [
-        ("value", "f4"),
-        ("feature", "i2"),
-        ("missing_left", "?"),
-        ("leaf", "?"),
-        ("left", "i4"),
-        ("right", "i4"),
-    ]
-)  # `value` is a leaf's score or a split's threshold
+BINS = 32  # and one more for NaN
+_LOWEST, _HIGHEST = np.finfo(np.float32).min, np.finfo(np.float32).max
+# `value` is a leaf's score or a split's threshold. The right child follows the left one; a leaf has 0.
+NODE = np.dtype([("value", "f4"), ("feature", "u4"), ("left", "u4")])
 
 
 class Trees(NamedTuple):
@@ -40,15 +34,20 @@ class Trees(NamedTuple):
 def _scores(
     nodes: NDArray[np.void], roots: NDArray[np.int32], rows: NDArray[np.float32]
 ) -> NDArray[np.float64]:
-    scores = np.zeros(len(rows))
+    scores, reached = np.zeros(len(rows)), np.empty(len(roots), np.uint32)
     for number in range(len(rows)):
-        for root in roots:
-            node = nodes[root]
-            while not node["leaf"]:
-                value = rows[number, node["feature"]]
-                left = value <= node["value"] or (node["missing_left"] and np.isnan(value))
-                node = nodes[node["left"] if left else node["right"]]
-            scores[number] += node["value"]
+        for tree in range(len(roots)):
+            reached[tree] = roots[tree]
+        waiting, score = len(roots), 0.0
+        # All trees go down a level together and without branching, so that none waits for the memory alone.
+        while waiting:
+            count, waiting = waiting, 0
+            for tree in range(count):
+                node = nodes[reached[tree]]
+                reached[np.uint64(waiting)] = node["left"] + (rows[number, node["feature"]] > node["value"])
+                waiting += node["left"] != 0
+                score += node["value"] * (node["left"] == 0)
+        scores[number] = score
     return scores
 
 
@@ -59,59 +58,72 @@ def fit(
     columns: Sequence[int],
     rounds: int,
 ) -> Trees:
-    """Splits only on `columns`. NaN is a value of its own. The same input gives the same trees."""
-    from sklearn.ensemble import HistGradientBoostingClassifier
-    from threadpoolctl import threadpool_limits
+    """Splits only on `columns`. NaN is below every value. The same input gives the same trees."""
+    import xgboost
 
-    # scikit-learn's own binning of weighted rows takes longer than the boosting.
-    edges = {at: found for at in columns if len(found := _edges(rows[:, at]))}
-    binned = np.empty((len(rows), len(edges)), order="F")
-    for column, (at, found) in zip(binned.T, edges.items(), strict=True):
-        values = np.ascontiguousarray(rows[:, at])
-        column[:] = np.where(np.isnan(values), np.nan, np.searchsorted(found, values))
-    model = HistGradientBoostingClassifier(
-        max_iter=rounds,
-        learning_rate=16 / rounds,
-        min_samples_leaf=min(max(len(rows) // 200, 5), 30),
-        l2_regularization=min(len(rows) / 500, 10),
-        max_features=0.2,
-        max_bins=BINS + 1,
-        early_stopping=False,
-        random_state=0,
+    # XGBoost is much faster on bins with nothing missing, and then need not look for quantiles either.
+    features = np.array(columns, np.int64)
+    cuts, binned = np.empty((len(features), BINS), np.float32), np.empty((len(rows), len(features)), np.uint8)
+    for first in range(0, len(features), 16):
+        cuts[first : first + 16] = list(map(_cuts, rows[:, features[first : first + 16]].T))
+    _bin(rows, features, cuts, binned)
+    every_bin = np.arange(BINS + 1)[:, None].repeat(len(features), 1)
+    options: dict[str, Any] = {"max_bin": BINS + 1, "nthread": 1}  # OpenMP's threads spin while they wait
+    data = xgboost.QuantileDMatrix(
+        binned, labels, weight=weights, ref=xgboost.QuantileDMatrix(every_bin, **options), **options
     )
-    # OpenMP threads spin while they wait, which starves the gateway beside them.
-    with threadpool_limits(1):
-        model.fit(binned, labels, sample_weight=weights)
-        expected = model.decision_function(binned[:50])
-    trees = _export([found.nodes for (found,) in model._predictors], edges)
-    if np.ptp(trees.scores(rows[:50]) - expected) > 1e-3:
-        raise RuntimeError("this version of scikit-learn lays out its trees in an unknown way")
-    return trees
+    options |= {
+        "objective": "binary:logistic",
+        "learning_rate": 16 / rounds,
+        "grow_policy": "lossguide",
+        "max_leaves": 31,
+        "max_depth": 0,
+        "reg_lambda": min(len(rows) / 500, 10),
+        "colsample_bynode": 0.2,
+    }
+    model = json.loads(xgboost.train(options, data, rounds).save_raw("json"))
+    return _export(model["learner"]["gradient_booster"]["model"]["trees"], features, cuts)
 
 
-def _edges(column: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Cuts at quantiles, and at the ends of the range, where rare values often say the most."""
-    values = np.sort(column[~np.isnan(column)])
-    if not len(values) or (values[0] == values[-1] and len(values) == len(column)):
-        return values[:0]
-    distinct = np.unique(values)
-    if len(distinct) <= BINS:
-        return distinct
-    shares = np.concatenate([[0, 0.005], np.linspace(0, 1, BINS - 2)[1:-1], [0.99, 0.997]])
-    return np.unique(values[(shares * (len(values) - 1)).astype(int)])
+@jit
+def _bin(
+    rows: NDArray[np.float32],
+    features: NDArray[np.int64],
+    cuts: NDArray[np.float32],
+    binned: NDArray[np.uint8],
+) -> None:
+    for number in range(len(rows)):
+        for at in range(len(features)):
+            value, below = rows[number, features[at]], 0
+            for cut in range(BINS):
+                below += value > cuts[at, cut]
+            binned[number, at] = below
 
 
-def _export(trees: list[NDArray[np.void]], edges: dict[int, NDArray[np.float32]]) -> Trees:
-    found = np.concatenate(trees)
-    sizes = [len(tree) for tree in trees]
+def _cuts(column: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Above NaN, at quantiles, and at the ends of the range, where rare values often say the most."""
+    values = np.sort(column)
+    values = values[: values.searchsorted(np.float32(np.nan))]
+    found = np.append(values[:-1][values[1:] != values[:-1]], values[-1:])
+    if len(found) >= BINS:
+        shares = np.concatenate([[0, 0.005], np.linspace(0, 1, BINS - 3)[1:-1], [0.99, 0.997]])
+        found = np.unique(values[(shares * (len(values) - 1)).astype(int)])
+    return np.concatenate([[_LOWEST], found, np.full(BINS - 1 - len(found), _HIGHEST)])
+
+
+def _export(trees: list[dict[str, Any]], features: NDArray[np.int64], cuts: NDArray[np.float32]) -> Trees:
+    """From XGBoost's JSON schema, in which a value goes left if it is below the condition."""
+    left, right, split, condition = (
+        np.concatenate([tree[name] for tree in trees])
+        for name in ("left_children", "right_children", "split_indices", "split_conditions")
+    )
+    is_split = left >= 0
+    if (right != left + 1)[is_split].any():
+        raise RuntimeError("this version of XGBoost lays out its trees in an unknown way")
+    sizes = [len(tree["left_children"]) for tree in trees]
     roots = np.cumsum([0, *sizes[:-1]]).astype(np.int32)
-    cuts = np.full((len(edges), BINS + 1), np.inf, np.float32)
-    for row, values in zip(cuts, edges.values(), strict=True):
-        row[: len(values)] = values
-    nodes = np.empty(len(found), NODE)
-    nodes["leaf"], nodes["missing_left"] = found["is_leaf"], found["missing_go_to_left"]
-    nodes["feature"] = np.array(list(edges))[found["feature_idx"]]
-    thresholds = cuts[found["feature_idx"], np.minimum(found["num_threshold"], BINS).astype(int)]
-    nodes["value"] = np.where(nodes["leaf"], found["value"], thresholds)
-    nodes["left"], nodes["right"] = (found[side] + roots.repeat(sizes) for side in ("left", "right"))
+    last = np.ceil(condition).clip(1, BINS).astype(int) - 1  # of the bins that go left
+    nodes = np.zeros(len(left), NODE)
+    nodes["value"] = np.where(is_split, cuts[split, last], condition)
+    nodes["feature"], nodes["left"] = features[split], (left + roots.repeat(sizes)) * is_split
     return Trees(nodes, roots)

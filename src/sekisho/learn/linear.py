@@ -7,6 +7,7 @@ for a text does not grow with the number of classes.
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,8 +26,7 @@ _FREQUENCY, _LATEST, _USUAL, _LEAD = 1, 2, 3, 4  # its columns
 _WEIGHT, _CERTAINTY = 1, 2  # the weights' columns; certainty is 1 minus AROW's variance
 
 
-@dataclass(frozen=True, slots=True)
-class Terms:
+class Terms(NamedTuple):
     """A text as a vector of length 1, and the labels that its words point to."""
 
     words: Hashes

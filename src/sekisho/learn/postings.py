@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sekisho.jit import jit
+from sekisho.learn.instructions import prefetch
 
 Postings = NDArray[np.int64]
 DOCUMENT_BITS = 24
@@ -28,13 +29,11 @@ def invert(keys: NDArray[np.integer], documents: NDArray[np.integer]) -> Posting
 @jit
 def lower_bound(ordered: NDArray[np.int64], value: int) -> int:
     """The first position whose entry is not below the value."""
-    low, high = 0, len(ordered)
-    while low < high:
-        middle = (low + high) >> 1
-        if ordered[middle] < value:
-            low = middle + 1
-        else:
-            high = middle
+    low, size = 0, len(ordered)
+    while size:
+        half = max(size >> 1, 1)
+        low += half * (ordered[np.uint64(low + half - 1)] < value)
+        size -= half
     return low
 
 
@@ -53,6 +52,26 @@ def span(postings: Postings, key: int, cutoff: int) -> tuple[int, int]:
         if low + step <= len(postings) and postings[low + step - 1] < first + cutoff:
             low += step
     return start, low
+
+
+@jit
+def spans(
+    postings: Postings, keys: NDArray[np.int64], cutoff: int
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The `span` of each key. The searches go in step, so that they wait for the memory together."""
+    lows, size = np.zeros((2, len(keys)), np.int64), len(postings)
+    while size:
+        half = max(size >> 1, 1)
+        size -= half
+        for at in range(len(keys)):
+            for side in range(2):
+                low = lows[side, at]
+                low += half * (
+                    postings[np.uint64(low + half - 1)] < (keys[at] << DOCUMENT_BITS) + side * cutoff
+                )
+                lows[side, at] = low
+                prefetch(postings, low + (size >> 1) - 1)
+    return lows[0], lows[1]
 
 
 @jit

@@ -29,10 +29,15 @@ def normalize(text: str) -> str:
     return _UNSTABLE.sub(lambda stretch: unicodedata.normalize("NFKC", stretch[0]), text).casefold()
 
 
+def spaced(text: str) -> str:
+    """The `words` with spaces between them, for callers that need no list."""
+    return text.encode().translate(_ASCII).decode() if text.isascii() else " ".join(words(text))
+
+
 def words(text: str) -> list[str]:
     """The normalized words of the text, in order, without punctuation."""
     if text.isascii():
-        return text.encode().translate(_ASCII).decode().split()
+        return spaced(text).split()
     text = INVISIBLE.sub("", normalize(text)).replace("_", " ").replace("\r", "")
     # Japanese mail is wrapped by width, in the middle of words.
     pieces = _RUN.split(_WRAP.sub("", text))

@@ -108,23 +108,18 @@ class Cascade:
         outside = osb.outside()
         shared = (outside, entropy.outside(), linear.margin(terms, _EXTERNAL), linear.margin(terms, _OMEGA))
         rivals = sorted(((linear.margin(terms, label), label) for label in terms.rivals), reverse=True)
-        rows = np.empty((len(organizations), len(SIGNALS)), np.float32)
-        for i, label in enumerate(map(_label, organizations)):
+        rows: dict[str, tuple[float, ...]] = {}
+        for name in dict.fromkeys(organizations):
+            label = _label(name)
             rival = max(0.0, next((margin for margin, other in rivals if other != label), 0.0))
             if size := self._size(label):
                 fit = linear.fit(terms, label)
-                rows[i] = (
-                    *shared,
-                    osb.toward(label),
-                    entropy.toward(label),
-                    *fit,
-                    fit[0] - rival,
-                    rival,
-                    size,
-                )
+                rows[name] = (osb.toward(label), entropy.toward(label), *fit, fit[0] - rival, rival, size)
             else:
-                rows[i] = (*shared, *[nan] * 5, rival, 0)
-        return rows
+                rows[name] = (*[nan] * 5, rival, 0)
+        return np.array([(*shared, *rows[name]) for name in organizations], np.float32).reshape(
+            -1, len(SIGNALS)
+        )
 
     def permits(self, content: Content, organizations: Sequence[str]) -> list[Ruling]:
         """The paper's rule, for each organization."""

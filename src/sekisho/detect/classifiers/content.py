@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,14 +12,12 @@ MAX_WORDS = 400
 HEAD_BYTES = 512
 
 
-@dataclass(frozen=True, slots=True)
-class Content:
+class Content(NamedTuple):
     hashes: NDArray[np.uint64]  # of the words, in order
     head: bytes  # the start of the normalized text
 
 
-@dataclass(frozen=True, slots=True)
-class Example:
+class Example(NamedTuple):
     content: Content
     organizations: tuple[str, ...]  # the external ones; none for mail that stayed inside
     keyword: bool = False  # it has a confidential keyword

@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sekisho.detect.classifiers.cascade import OMEGA, SIGNALS, Cascade, Example
 from sekisho.detect.evaluate.schedule import Schedule, moment
 from sekisho.detect.record import Record
-from sekisho.detect.signals.terms import read
+from sekisho.detect.signals.reading import read
 from sekisho.detect.train.examples import content_of
 from sekisho.errors import SekishoError
 from sekisho.mail.organizations import INTERNAL, Organizations

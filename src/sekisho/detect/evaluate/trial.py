@@ -11,8 +11,10 @@ from sekisho.detect.evaluate.outcomes import REAL, Outcomes, Suspect, Trial
 from sekisho.detect.evaluate.schedule import Schedule
 from sekisho.detect.model import Model
 from sekisho.detect.record import Record
-from sekisho.detect.signals.scene import Knowledge, Scene, external
-from sekisho.detect.signals.terms import fact, read
+from sekisho.detect.signals.knowledge import Knowledge
+from sekisho.detect.signals.reading import read
+from sekisho.detect.signals.scene import Scene, external
+from sekisho.detect.signals.terms import fact
 from sekisho.detect.train.examples import Letter
 from sekisho.detect.train.learning import MOST_DONORS, Mail, advance
 from sekisho.detect.train.pool import Pool

@@ -13,7 +13,7 @@ from sekisho.detect.signals.companions import FELLOWSHIP, HABITS
 from sekisho.detect.signals.context import Fit, Style
 from sekisho.detect.signals.enclosures import FILE
 from sekisho.detect.signals.hearsay import HEARSAY
-from sekisho.detect.signals.likeness import PROFILE
+from sekisho.detect.signals.profiles import PROFILE
 from sekisho.detect.signals.standing import STANDING
 from sekisho.detect.signals.summaries import SUMMARIES, Clues
 
@@ -66,24 +66,18 @@ _SPARED = re.compile(
     r"|(new|peers|unlike|inside)_fresh_words$|(name|company)_in_fresh$"
 )
 FITTED = [at for at, name in enumerate(SIGNALS) if name in (*FILE, *_LEADS) or not _SPARED.match(name)]
-_CLUES, _SUMMARIES = [COLUMN[name] for name in Clues._fields], COLUMN[SUMMARIES[0]]
+_CLUES, _SUMMARIES = np.array([COLUMN[name] for name in Clues._fields]), COLUMN[SUMMARIES[0]]
 _MORE, _LESS = (np.array([COLUMN[names[side]] for names in _LEADS.values()]) for side in (0, 1))
 
 
-def assemble(blocks: Sequence[Rows]) -> Rows:
-    """From the blocks up to and including FILE. The content signals stay unknown until `add_content`."""
-    rows = np.concatenate(
-        [*blocks, np.full((len(blocks[0]), len(SIGNALS) - COLUMN[_CONTENT[0]]), np.nan, np.float32)], 1
-    )
-    clues = np.fmax(rows[:, _CLUES], 0).tolist()
+def derive(rows: Rows) -> None:
+    """Fills in the signals that are made of others. The content signals stay unknown until `add_content`."""
+    clues = np.fmax(rows.take(_CLUES, 1), 0).tolist()
     rows[:, _SUMMARIES : -len(_LEADS)] = [Clues._make(row).summaries() for row in clues]
-    rows[:, -len(_LEADS) :] = rows[:, _MORE] - rows[:, _LESS]
-    return rows
+    rows[:, -len(_LEADS) :] = rows.take(_MORE, 1) - rows.take(_LESS, 1)
 
 
 def add_content(rows: Rows, model: cascade.Cascade, content: Content, organizations: Sequence[str]) -> None:
     """Fills in f_0 and the f_i. They have no `cutoff`, so training calls this in date order."""
-    numbers = {name: at for at, name in enumerate(dict.fromkeys(organizations))}
     first = COLUMN[_CONTENT[0]]
-    signals = model.signals(content, list(numbers))
-    rows[:, first : first + len(_CONTENT)] = signals[[numbers[name] for name in organizations]]
+    rows[:, first : first + len(_CONTENT)] = model.signals(content, organizations)

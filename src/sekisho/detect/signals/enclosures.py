@@ -1,16 +1,17 @@
 """Whom a message's attachments are for: where like files went, and whose words they use."""
 
-from math import nan
+from collections import defaultdict
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sekisho.detect.signals.likeness import PROFILE, profiles, survey
+from sekisho.detect.signals.likeness import survey
 from sekisho.detect.signals.memory import Tables
-from sekisho.detect.signals.standing import STANDING, standings
+from sekisho.detect.signals.profiles import PROFILE, profiles
+from sekisho.detect.signals.standing import STANDING, Target, standing
 from sekisho.detect.signals.terms import Channel, Query
 from sekisho.jit import jit
-from sekisho.learn.postings import DOCUMENT_MASK, span
+from sekisho.learn.postings import DOCUMENT_MASK, spans
 
 _STANDING = {
     "file_here": "organization_file",
@@ -36,34 +37,23 @@ class Enclosure:
     """One attachment, set against the memory as it stood at `cutoff`."""
 
     def __init__(self, t: Tables, cutoff: int, sender: int, query: Query) -> None:
-        self._tables = t
-        self._probe, self._neighbours, self._alike = survey(t, cutoff, sender, query.terms, query.channels)
-        self._owners = [
-            owners(t, cutoff, query.terms[query.channels == each]) for each in (Channel.FRESH, Channel.FILE)
+        self._tables, self._probe = t, survey(t, cutoff, sender, *query)
+        self._claims = [
+            _summed(*owners(t, cutoff, query.terms[query.channels == each]))
+            for each in (Channel.FRESH, Channel.FILE)
         ]
 
-    def rows(self, listed: Keys, targets: Keys) -> NDArray[np.float32]:
-        """A row of FILE for each target. The arguments are those of `standings`."""
-        t, votes = self._tables, np.zeros(len(self._alike))
-        alike = standings(t, self._neighbours, self._alike, votes, listed, targets)[:, _COLUMNS]
-        owned, copied = (_claims(*each, listed) for each in self._owners)
+    def row(self, target: Target) -> tuple[float, ...]:
+        """The signals of FILE. The higher the last, the less the file fits."""
+        t, found = self._tables, np.empty(len(STANDING), np.float32)
+        standing(t, self._probe, np.zeros(len(self._probe.neighbours)), target, found)
+        alike, listed = found[_COLUMNS].tolist(), set(target.listed.tolist())
+        owned, copied = (_strongest(claims, listed) for claims in self._claims)
         here, away = owned[0] + copied[0], owned[1] + copied[1] + copied[2]
         lead = (away - here) / (away + here + 0.5)
-        doubt = alike[:, 1:3].max(1) + alike[:, 4:6].max(1) + alike[:, 7] - alike[:, [0, 3, 6]].sum(1)
-        words = profiles(t, self._probe, targets[:, 1].copy())[:, _WORDS]
-        shared = np.tile((*owned, *copied, lead), (len(targets), 1))
-        return np.column_stack([alike, words, shared, doubt + 3 * lead]).astype(np.float32)
-
-
-def least_fitting(
-    files: list[Enclosure], listed: Keys, targets: Keys
-) -> tuple[NDArray[np.float32], list[int]]:
-    """For each target, the row and the number of the attachment that fits it least."""
-    if not files:
-        return np.full((len(targets), len(FILE)), nan, np.float32), []
-    rows = np.stack([file.rows(listed, targets) for file in files])
-    worst = rows[:, :, -1].argmax(0)
-    return rows[worst, np.arange(len(targets))], worst.tolist()
+        doubt = max(alike[1:3]) + max(alike[4:6]) + alike[7] - sum(alike[::3])
+        words = profiles(t, self._probe, np.array([target.organization]))[0, _WORDS]
+        return (*alike, words, *owned, *copied, lead, doubt + 3 * lead)
 
 
 @jit
@@ -75,8 +65,9 @@ def owners(t: Tables, cutoff: int, terms: Keys) -> tuple[Keys, NDArray[np.float6
     """
     found, claims = np.zeros(len(terms), np.int64), np.zeros(len(terms))
     went = np.empty(LOOKED_AT, np.int64)
+    starts, ends = spans(t.postings, terms, cutoff)
     for at in range(len(terms)):
-        start, end = span(t.postings, terms[at], cutoff)
+        start, end = starts[at], ends[at]
         sample = range(end - 1, start - 1, -1 - max(end - start - 1, 0) // LOOKED_AT)
         count = lead = 0
         for entry in sample:
@@ -93,8 +84,15 @@ def owners(t: Tables, cutoff: int, terms: Keys) -> tuple[Keys, NDArray[np.float6
     return found, claims
 
 
-def _claims(found: Keys, claims: NDArray[np.float64], listed: Keys) -> tuple[float, float, float]:
+def _summed(found: Keys, claims: NDArray[np.float64]) -> dict[int, float]:
+    sums: dict[int, float] = defaultdict(float)
+    for organization, claim in zip(found.tolist(), claims.tolist(), strict=True):
+        sums[organization] += claim
+    return sums
+
+
+def _strongest(claims: dict[int, float], listed: set[int]) -> tuple[float, float, float]:
     """Of the strongest organization on the list, of the strongest that is not, and of colleagues."""
-    names, numbers = np.unique(found, return_inverse=True)
-    sums, here = np.bincount(numbers, claims), np.isin(names, listed)
-    return sums[here].max(initial=0), sums[~here & (names != 0)].max(initial=0), sums[names == 0].sum()
+    here = max((claim for owner, claim in claims.items() if owner in listed), default=0)
+    away = max((claim for owner, claim in claims.items() if owner and owner not in listed), default=0)
+    return here, away, claims.get(0, 0)

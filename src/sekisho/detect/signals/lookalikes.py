@@ -1,6 +1,6 @@
 """Find the known domain that an address's domain may be a slip of."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -11,7 +11,6 @@ from rapidfuzz.distance import OSA
 
 from sekisho.detect.record import Addressee
 from sekisho.detect.signals.directory import Directory
-from sekisho.detect.signals.memory import Memory
 from sekisho.detect.signals.terms import HEARD_FROM, fact, term
 from sekisho.learn.postings import DOCUMENT_BITS, DOCUMENT_MASK, invert
 from sekisho.mail.organizations import CONSUMER_DOMAINS, INTERNAL, Organizations, registered_domain
@@ -73,7 +72,8 @@ class Lookalikes:
     def arrays(self) -> dict[str, NDArray[Any]]:
         return _arrays(self._domains, self._postings)
 
-    def twin(self, address: str, memory: Memory, cutoff: int, organizations: Organizations) -> Twin | None:
+    def twin(self, address: str, count: Callable[[int], int], organizations: Organizations) -> Twin | None:
+        """`count` tells how many messages a key has had."""
         local, _, host = address.rpartition("@")
         domain = registered_domain(host)
         if organizations.of(address) != domain:  # a provider, or named in the configuration
@@ -84,10 +84,7 @@ class Lookalikes:
                 meant = f"{local}@{host.removesuffix(written)}{known}"
                 organization = organizations.of(meant)
                 public = organization in (INTERNAL, meant)
-                uses, domain_uses = (
-                    memory.count(fact(meant), cutoff),
-                    memory.count(fact(organization), cutoff),
-                )
+                uses, domain_uses = count(fact(meant)), count(fact(organization))
                 if organization == domain or not (public or domain_uses):
                     continue
                 if distance > 1 or _is_series(written, known):
@@ -95,8 +92,8 @@ class Lookalikes:
                 elif organization == INTERNAL or known in PROVIDERS:
                     mistyped = len(known.partition(".")[0]) >= SHORTEST_NAME
                 else:
-                    rare = domain_uses >= USE_RATIO * memory.count(fact(domain), cutoff)
-                    mistyped = uses > 0 and rare and not memory.count(term(HEARD_FROM, host), cutoff)
+                    rare = domain_uses >= USE_RATIO * count(fact(domain))
+                    mistyped = uses > 0 and rare and not count(term(HEARD_FROM, host))
                 twins.append(Twin(meant, distance, uses, domain_uses, public, mistyped))
         return max(
             twins, key=lambda t: (t.mistyped, t.address_count, -t.distance, t.domain_count), default=None

@@ -40,8 +40,7 @@ class Tables(NamedTuple):
 _TYPES = (np.float64, np.int64, np.int64, np.uint32, np.int64, np.int64, np.int64, np.int64, np.float32)
 
 
-@dataclass(frozen=True, slots=True)
-class Trace:
+class Trace(NamedTuple):
     """One message, ready to be remembered."""
 
     date: float

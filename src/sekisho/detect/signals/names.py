@@ -1,8 +1,8 @@
 """The names that an address and its display name suggest, and how well other words match them."""
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from sekisho.mail.organizations import registered_domain
 from sekisho.text.words import words
@@ -24,8 +24,7 @@ _FULL_NAME = dict(pair.split(":") for pair in _SHORT_FORMS.split())
 NO_FIT, INITIAL_FITS, COMPANY_FITS, NAME_FITS = range(4)
 
 
-@dataclass(frozen=True, slots=True)
-class Names:
+class Names(NamedTuple):
     local: str  # the letters of the local part
     initials: str
     pieces: frozenset[str]  # each could be one of the person's names
@@ -48,30 +47,33 @@ class Names:
         return fit
 
 
-def _pieces(run: str) -> set[str]:
+def _pieces(run: str) -> list[str]:
     """Names are run together with initials or each other: jsmith, smithj, jrsmith, johnsmith."""
-    cuts = range(1, min(len(run), 20))
-    found = {run[:cut] for cut in cuts} | {run[cut:] for cut in cuts}
-    return {piece for piece in found if len(piece) > 3 or len(piece) == len(run) - 1 == 3} | {run}
+    shortest, end = 3 if len(run) == 4 else 4, min(len(run), 20)
+    heads = [run[:cut] for cut in range(shortest, end)]
+    return [run, *heads, *[run[cut:] for cut in range(1, min(end, len(run) - shortest + 1))]]
 
 
 @lru_cache(maxsize=5000)
-def names_of(address: str, display_name: str = "") -> Names:
+def company_of(domain: str) -> tuple[str, frozenset[str]]:
+    company = registered_domain(domain).partition(".")[0]
+    return company, frozenset(piece for run in _LETTERS.findall(company) for piece in _pieces(run))
+
+
+@lru_cache(maxsize=5000)
+def names_of(address: str, display_name: str) -> Names:
     local, _, domain = address.rpartition("@")
     runs = _LETTERS.findall(local)
     shown = [] if "@" in display_name else [word for word in words(display_name) if word.isalpha()]
-    pieces = {piece for run in runs if len(run) > 1 for piece in _pieces(run)}
-    pieces |= {word for word in shown if len(word) > 1 or not word.isascii()}
-    company = registered_domain(domain).partition(".")[0]
-    initials = "".join(run[0] for run in (*runs, *shown)) + (runs[0][-1] if len(runs) == 1 else "")
-    company_pieces = {piece for run in _LETTERS.findall(company) for piece in _pieces(run)}
+    pieces = [piece for run in runs if len(run) > 1 for piece in _pieces(run)]
+    pieces += [word for word in shown if len(word) > 1 or not word.isascii()]
+    initials = "".join([run[0] for run in (*runs, *shown)]) + (runs[0][-1] if len(runs) == 1 else "")
     return Names(
         "".join(runs),
         initials,
         frozenset(pieces),
         " ".join(("", *pieces)),
-        company,
-        frozenset(company_pieces),
+        *company_of(domain),
         sum(len(name.encode()) > 2 for name in shown or runs),
     )
 
@@ -79,4 +81,4 @@ def names_of(address: str, display_name: str = "") -> Names:
 def longest_shared(pieces: frozenset[str], others: frozenset[str]) -> int:
     """In bytes, so that a name of two kanji weighs as much as one of six letters."""
     shared = pieces & others
-    return max(len(piece.encode()) for piece in shared) if shared else 0
+    return max(map(len, map(str.encode, shared))) if shared else 0

@@ -1,7 +1,8 @@
 """Tell what the sender wrote from what they quoted, and who wrote the quoted part."""
 
 import re
-from dataclasses import dataclass
+from string import ascii_lowercase, digits
+from typing import NamedTuple
 
 # All patterns see normalized text: lower case, with half-width punctuation.
 _AUTHOR_FIELD = r"from|差出人|送信者|送信元|von|de"
@@ -17,13 +18,13 @@ _FROM_LINE = re.compile(rf"^[ \t>]*(?:{_AUTHOR_FIELD}) ?:(.*)", re.MULTILINE)
 _RECIPIENT_LINE = re.compile(r"^[ \t>]*(?:to|cc|宛先) ?:", re.MULTILINE)
 _HEADER_END = re.compile(r"^[ \t>]*(?:subject|件名) ?:", re.MULTILINE)
 _DOMAIN = re.compile(r"@[a-z0-9-]{1,63}(?:\.[a-z0-9-]{1,63}){1,6}")
-_LOCAL_PART = re.compile(r"[a-z0-9][a-z0-9._+-]*\Z")
+_MARKS = "._+-"
+_LOCAL_PART = ascii_lowercase + digits + _MARKS
 ATTRIBUTION_LINES = 4
 HEADER_CHARACTERS = 1500
 
 
-@dataclass(frozen=True, slots=True)
-class Parts:
+class Parts(NamedTuple):
     fresh: str
     quoted: str = ""
     author: str = ""  # the lines that say who wrote the newest quoted message
@@ -70,8 +71,8 @@ def _attribution_start(text: str, start: int) -> int:
 def addresses_in(text: str) -> list[str]:
     """Searching from the "@" outward is far faster than trying an address at every letter."""
     found = []
-    for domain in _DOMAIN.finditer(text):
-        before = text[max(domain.start() - 64, 0) : domain.start()].rpartition(" ")[2]
-        if local := _LOCAL_PART.search(before):
-            found.append(local[0] + domain[0])
+    for domain in _DOMAIN.finditer(text) if "@" in text else ():
+        before = text[max(domain.start() - 64, 0) : domain.start()]
+        if local := before[len(before.rstrip(_LOCAL_PART)) :].lstrip(_MARKS):
+            found.append(local + domain[0])
     return found

@@ -1,9 +1,11 @@
 """How a recipient stands against the others on the list, and against those who were left off it."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
-from sekisho.detect.signals.likeness import CHANNELS, TEXT
+from sekisho.detect.signals.likeness import CHANNELS, TEXT, Numbers, Probe
 from sekisho.detect.signals.memory import Tables
 from sekisho.detect.signals.terms import Channel
 from sekisho.jit import jit
@@ -11,99 +13,90 @@ from sekisho.learn.postings import lower_bound
 
 # The neighbours of a message, by whom they went to.
 SIDES = ("address", "organization", "others", "rivals", "colleagues")
-ADDRESS, ORGANIZATION, OTHERS, RIVALS, COLLEAGUES = range(len(SIDES))
 STANDING = tuple(f"{side}_{name}" for side in SIDES for name in ("vote", *(c.name.lower() for c in Channel)))
 STANDING_WIDTH = len(STANDING)
 GREETING, AUTHOR, THREAD, FILE = (int(Channel[name]) for name in ("GREETING", "AUTHOR", "THREAD", "FILE"))
 LOOKED_AT = 40  # recipients of a remembered message, and messages of a recipient
+MOST_CANDIDATES = 1024
+Row = NDArray[np.float32]  # from a block's first column on, and unknown (NaN) until it is filled
+Votes = NDArray[np.float64]
+
+
+class Target(NamedTuple):
+    """The keys of the recipient to be judged, and of the list that it is on."""
+
+    address: int
+    organization: int
+    listed: Numbers  # the list's addresses and organizations, sorted
+    size: int
 
 
 @jit
-def ballots(
-    t: Tables, cutoff: int, sender: int, neighbours: NDArray[np.int64], alike: NDArray[np.float64]
-) -> NDArray[np.float64]:
+def ballots(t: Tables, probe: Probe) -> Votes:
     """Each neighbour's say in who should get this message."""
-    votes = np.empty(len(neighbours))
-    for at, message in enumerate(neighbours):
-        own = t.senders[message] == sender
+    votes, alike = np.empty(len(probe.neighbours)), probe.alike
+    for at, message in enumerate(probe.neighbours):
+        own = t.senders[message] == probe.sender
         like = alike[at, TEXT] + 0.3 * (alike[at, THREAD] + alike[at, FILE]) + 0.2 * alike[at, AUTHOR]
         like += 0.2 * own * alike[at, GREETING]
-        age = max(t.days[cutoff - 1] - t.days[message], 0.0)
+        age = max(t.days[probe.cutoff - 1] - t.days[message], 0.0)
         votes[at] = (like + 0.02) ** 3 * (1.0 if own else 0.3) / (1 + age / 30)
     return votes
 
 
 @jit
-def has(ordered: NDArray[np.int64], key: int) -> bool:
-    low = lower_bound(ordered, key)
-    return bool(low < len(ordered) and ordered[low] == key)
-
-
-@jit
-def standings(
-    t: Tables,
-    neighbours: NDArray[np.int64],
-    alike: NDArray[np.float64],
-    votes: NDArray[np.float64],
-    listed: NDArray[np.int64],
-    targets: NDArray[np.int64],
-) -> NDArray[np.float32]:
-    """For each target and side, the share of the vote and the best likeness on each channel.
-
-    `listed` holds the list's addresses and organizations, sorted; `targets` one such pair in each row.
-    """
-    rows = np.zeros((len(targets), STANDING_WIDTH), np.float32)
+def total_of(votes: Votes) -> float:
     total = 1e-4
     for vote in votes:
         total += vote
-    for at, message in enumerate(neighbours):
-        first = t.recipient_starts[message]
-        last = min(t.recipient_starts[message + 1], first + LOOKED_AT)
-        common, related = 0, False
-        for entry in range(first, last):
-            common += has(listed, t.addresses[entry])
-            related = related or (t.organizations[entry] != 0 and has(listed, t.organizations[entry]))
-        for number in range(len(targets)):
-            address = organization = False
-            for entry in range(first, last):
-                address |= t.addresses[entry] == targets[number, 0]
-                organization |= t.organizations[entry] == targets[number, 1]
-            inside = t.organizations[first] == 0
-            sides = (address, organization, common > 0 and not organization, not (inside or related), inside)
-            for side in range(len(sides)):
-                if sides[side]:
-                    column = side * (CHANNELS + 1)
-                    rows[number, column] += votes[at] / total
-                    for channel in range(CHANNELS):
-                        column += 1
-                        rows[number, column] = max(rows[number, column], alike[at, channel])
-    return rows
+    return total
 
 
 @jit
-def candidates(
-    t: Tables, sender: int, neighbours: NDArray[np.int64], votes: NDArray[np.float64]
-) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64], NDArray[np.int64]]:
-    """Everyone whom the neighbours went to: address, organization, votes, and uses by this sender."""
-    size = 2048
-    slots, count = np.full(size, -1, np.int64), 0
-    addresses, organizations = np.empty(size // 2, np.int64), np.empty(size // 2, np.int64)
-    sums, uses = np.zeros(size // 2), np.zeros(size // 2, np.int64)
-    for at, message in enumerate(neighbours):
+def has(ordered: Numbers, key: int) -> bool:
+    return bool(ordered[min(lower_bound(ordered, key), len(ordered) - 1)] == key)
+
+
+@jit
+def standing(t: Tables, probe: Probe, votes: Votes, target: Target, row: Row) -> None:
+    """For each side, the share of the vote and the best likeness on each channel."""
+    found, total = np.zeros((len(SIDES), CHANNELS + 1)), total_of(votes)
+    for at, message in enumerate(probe.neighbours):
+        first = t.recipient_starts[message]
+        common = related = address = organization = False
+        for entry in range(first, min(t.recipient_starts[message + 1], first + LOOKED_AT)):
+            common |= has(target.listed, t.addresses[entry])
+            related |= has(target.listed, t.organizations[entry])
+            address |= t.addresses[entry] == target.address
+            organization |= t.organizations[entry] == target.organization
+        inside = t.organizations[first] == 0
+        sides = (address, organization, common and not organization, not (inside or related), inside)
+        for side in range(len(sides)):
+            if sides[side]:
+                found[side, 0] += votes[at] / total
+                for channel in range(CHANNELS):
+                    found[side, 1 + channel] = max(found[side, 1 + channel], probe.alike[at, channel])
+    for column in range(STANDING_WIDTH):
+        row[column] = found[column // (CHANNELS + 1), column % (CHANNELS + 1)]
+
+
+@jit
+def candidates(t: Tables, probe: Probe, votes: Votes) -> tuple[Numbers, Votes]:
+    """Everyone whom the neighbours went to: address, organization and uses by this sender, and vote."""
+    slots, count, total = np.zeros(2 * MOST_CANDIDATES, np.uint16), 0, total_of(votes)
+    found, shares = np.empty((MOST_CANDIDATES, 3), np.int64), np.empty(MOST_CANDIDATES)
+    for at, message in enumerate(probe.neighbours):
         first = t.recipient_starts[message]
         for entry in range(first, min(t.recipient_starts[message + 1], first + LOOKED_AT // 4)):
-            slot = t.addresses[entry] & (size - 1)
-            while slots[slot] >= 0 and addresses[slots[slot]] != t.addresses[entry]:
-                slot = (slot + 1) & (size - 1)
-            if slots[slot] < 0:
-                if count == size // 2:
+            slot = t.addresses[entry] & (len(slots) - 1)
+            while slots[slot] and found[slots[slot] - 1, 0] != t.addresses[entry]:
+                slot = (slot + 1) & (len(slots) - 1)
+            if not slots[slot]:
+                if count == MOST_CANDIDATES:
                     continue
-                slots[slot], addresses[count], organizations[count] = (
-                    count,
-                    t.addresses[entry],
-                    t.organizations[entry],
-                )
+                found[count, 0], found[count, 1] = t.addresses[entry], t.organizations[entry]
+                found[count, 2], shares[count], slots[slot] = 0, 0.0, count + 1
                 count += 1
-            sums[slots[slot]] += votes[at]
-            uses[slots[slot]] += t.senders[message] == sender
-    return addresses[:count], organizations[:count], sums[:count], uses[:count]
+            shares[slots[slot] - 1] += votes[at] / total
+            found[slots[slot] - 1, 2] += t.senders[message] == probe.sender
+    return found[:count], shares[:count]

@@ -1,21 +1,22 @@
 """Turn a record into the hashed terms by which the memory finds similar mail."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from enum import IntEnum
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from sekisho.detect.record import File, Record
-from sekisho.detect.signals.greeting import greeted
-from sekisho.detect.signals.names import names_of
-from sekisho.detect.signals.quoting import Parts, addresses_in, split
+from sekisho.detect.record import File
+from sekisho.detect.signals.names import company_of
+from sekisho.detect.signals.reading import Reading
+from sekisho.jit import jit
+from sekisho.learn.table import Hashes
 from sekisho.mail.organizations import INTERNAL, Organizations
 from sekisho.text.hashes import hash_words
-from sekisho.text.words import normalize, words
+from sekisho.text.words import words
 
 MOST_WORDS = 200
 MOST_FILE_WORDS = 300
@@ -43,59 +44,16 @@ MENTIONED, HEARD_FROM = len(Channel), len(Channel) + 1  # roles that are counted
 _SALTS = hash_words([f"role {role}" for role in range(HEARD_FROM + 1)])
 _SALTS[Channel.NAMED] = _SALTS[Channel.GREETING]
 
+_LAST_WORD_ROLE = int(Channel.FRESH)
+_MOST_TERMS = _ANY = 2048
+
 Terms = NDArray[np.int64]
+Group = tuple[int, Hashes, int]  # a role, its words, and how many distinct ones to take
 
 
-@dataclass(frozen=True, slots=True)
-class Query:
+class Query(NamedTuple):
     terms: Terms
     channels: NDArray[np.int8]
-
-
-@dataclass(frozen=True, slots=True)
-class Reading:
-    """A record's text, taken apart once for everything that needs it."""
-
-    record: Record
-    parts: Parts
-    subject_words: list[str]
-    fresh_words: list[str]
-    quoted_words: list[str]
-    author_words: list[str]
-    file_words: tuple[list[str], ...]
-    greeting: list[str]
-    author: str | None  # the quoted author's address
-    mentioned: list[str]
-    reply: bool
-    forward: int  # 1 by its subject, 2 by a rule in its text, 3 by both
-
-
-def read(record: Record) -> Reading:
-    text = normalize(record.body).replace("\r", "")
-    parts = split(text)
-    authors = addresses_in(parts.author)
-    subject = normalize(record.subject).lstrip()
-    return Reading(
-        record=record,
-        parts=parts,
-        subject_words=words(record.topic),
-        fresh_words=words(parts.fresh),
-        quoted_words=words(parts.quoted),
-        author_words=[word for word in words(parts.author) if word.isalpha() and word not in _STAMP_WORDS],
-        file_words=tuple(words(f"{file.name}\n{file.text}") for file in record.files),
-        greeting=greeted(parts.fresh, record.body),
-        author=authors[0] if authors else None,
-        mentioned=addresses_in(text),
-        reply=subject.startswith(_REPLY_PREFIXES),
-        forward=2 * parts.forwarded + subject.startswith(_FORWARD_PREFIXES),
-    )
-
-
-_FORWARD_PREFIXES = ("fw", "転送", "wg:", "tr:")
-_REPLY_PREFIXES = ("re:", "re ", "re[", "返信", "aw:", "sv:")
-_STAMP_WORDS = frozenset(
-    ("on", "at", "am", "pm", "from", "to", "wrote", "please", "respond", "sent", "by", "com")
-)
 
 
 def fact(name: str) -> int:
@@ -105,72 +63,67 @@ def fact(name: str) -> int:
 
 @lru_cache(maxsize=20_000)
 def term(role: int, name: str) -> int:
-    return int(terms_in([(role, [name])]).terms[0])
+    return term_of(int(role), hash_words([name])[0])
+
+
+@jit
+def term_of(role: int, word: np.uint64) -> int:
+    if role <= _LAST_WORD_ROLE:
+        return int(np.int64(word >> np.uint64(33)))
+    return int(np.int64((word ^ _SALTS[role]) >> np.uint64(33)) | TAG)
 
 
 def message_query(reading: Reading) -> Query:
-    own = _own_words(reading)
-    named = [word for word in own[:80] if word not in reading.greeting]
-    seen = set(own)
-    quoted = [word for word in _distinct(reading.quoted_words, MOST_WORDS) if word not in seen]
-    return terms_in(
-        [
-            (Channel.FRESH, own),
-            (Channel.TEXT, quoted[: MOST_WORDS - len(own)]),
-            (Channel.NAMED, named),
-            *_roles(reading),
-        ]
-    )
+    groups = _groups(reading)
+    return _query([*groups, (Channel.NAMED, groups[0][1], 80 - len(reading.greeting))])
 
 
-def file_query(file: File, file_words: list[str]) -> Query:
-    distinct = _distinct(file_words, MOST_FILE_WORDS)
-    return terms_in(
-        [(Channel.FRESH, distinct), (Channel.NAMED, distinct), (Channel.FILE, _sketch(file, file_words))]
-    )
+def file_query(file: File, found: Hashes) -> Query:
+    roles = (Channel.FRESH, Channel.NAMED)
+    return _query([*((role, found, MOST_FILE_WORDS) for role in roles), _sketch(file, found)])
 
 
 def remembered_terms(reading: Reading, organizations: Organizations) -> NDArray[np.uint32]:
-    record = reading.record
-    text = _distinct(_own_words(reading) + reading.quoted_words, MOST_WORDS)
-    text += _distinct((word for found in reading.file_words for word in found[:800]), 2 * MOST_FILE_WORDS)
+    record, groups = reading.record, _groups(reading)
+    if record.files:
+        attached = np.concatenate([found[:800] for found in reading.files])
+        groups += [(Channel.TEXT, attached, MOST_WORDS + 2 * MOST_FILE_WORDS)]
+        groups += map(_sketch, record.files, reading.files)
     outside = [entry for entry in record.recipients if organizations.of(entry.address) != INTERNAL]
     called = []
     if len({organizations.of(entry.address) for entry in outside}) == 1:
         called = words(outside[0].name) if len(outside) == 1 and "@" not in outside[0].name else []
         if not organizations.is_consumer(outside[0].address):
-            called += words(names_of(outside[0].address).company)
+            called += words(company_of(outside[0].address.rpartition("@")[2])[0])
     mentioned = [address for address in reading.mentioned if organizations.of(address) != INTERNAL]
-    groups = [
-        (Channel.TEXT, text),
-        (Channel.GREETING, called),
-        (Channel.THREAD, [record.message_id] if record.message_id else []),
-        (MENTIONED, mentioned[:30]),
-        (HEARD_FROM, [reading.author.rpartition("@")[2]] if reading.author else []),
-        *((Channel.FILE, _sketch(*pair)) for pair in zip(record.files, reading.file_words, strict=True)),
-        *_roles(reading),
-    ]
-    return np.unique(terms_in(groups).terms).astype(np.uint32)
+    groups += _hashed(
+        (Channel.GREETING, called, _ANY),
+        (Channel.THREAD, [record.message_id] if record.message_id else [], 1),
+        (MENTIONED, mentioned[:30], _ANY),
+        (HEARD_FROM, [reading.author.rpartition("@")[2]] if reading.author else [], 1),
+    )
+    return _query(groups).terms.astype(np.uint32)
 
 
-def _distinct(found: Iterable[str], most: int) -> list[str]:
-    return list(dict.fromkeys(found))[:most]
-
-
-def _own_words(reading: Reading) -> list[str]:
-    return _distinct(reading.subject_words + reading.fresh_words, MOST_WORDS * 3 // 4)
-
-
-def _roles(reading: Reading) -> list[tuple[int, Sequence[str]]]:
-    record = reading.record
+def _groups(reading: Reading) -> list[Group]:
+    record, subject, fresh = reading.record, reading.subject.hashes, reading.fresh.hashes
     return [
-        (Channel.GREETING, reading.greeting),
-        (Channel.AUTHOR, _distinct(reading.author_words, 10)),
-        (Channel.SUBJECT, _distinct(reading.subject_words, 15)),
-        (Channel.THREAD, [record.topic, *record.references] if record.topic else record.references),
-        (Channel.OPENING, _distinct(reading.fresh_words[:2] + reading.fresh_words[-2:], 4)),
-        (Channel.MANNER, _manner(reading)),
+        (Channel.FRESH, np.concatenate((subject, fresh)), MOST_WORDS * 3 // 4),
+        (Channel.TEXT, reading.quoted.hashes, MOST_WORDS),
+        (Channel.SUBJECT, subject, 15),
+        (Channel.OPENING, fresh[:2], 2),
+        (Channel.OPENING, fresh[-2:], 2),
+        *_hashed(
+            (Channel.GREETING, reading.greeting, _ANY),
+            (Channel.AUTHOR, reading.author_words, 10),
+            (Channel.THREAD, [record.topic, *record.references] if record.topic else record.references, _ANY),
+            (Channel.MANNER, _manner(reading), _ANY),
+        ),
     ]
+
+
+def _hashed(*groups: tuple[int, Sequence[str], int]) -> list[Group]:
+    return [(role, hash_words(names), most) for role, names, most in groups if names]
 
 
 def _manner(reading: Reading) -> list[str]:
@@ -181,7 +134,7 @@ def _manner(reading: Reading) -> list[str]:
         f"forward {bool(reading.forward)}",
         f"prefix {record.subject[:12].rpartition(':')[0]}",  # "RE:" or "Re:" tells the other side's client
         f"quoted {quoted}",
-        f"length {len(reading.fresh_words).bit_length() // 2}",
+        f"length {len(reading.fresh.hashes).bit_length() // 2}",
         f"greeted {bool(reading.greeting)}",
         f"subject {bool(record.topic)}",
         f"casual {written[:1].islower()} {'!' in written}",
@@ -189,15 +142,40 @@ def _manner(reading: Reading) -> list[str]:
     ]
 
 
-def _sketch(file: File, file_words: list[str]) -> list[str]:
+def _sketch(file: File, found: Hashes) -> Group:
     """The lowest hashes of the file's word triples: a near copy keeps most of them (Broder 1997)."""
-    hashes = hash_words(file_words)
-    triples = np.unique(hashes[:-2] * np.uint64(9) + hashes[1:-1] * np.uint64(3) + hashes[2:])
-    return [file.digest, *map(str, triples[:SKETCH_SIZE].tolist())] if file.text else [file.digest]
+    triples = np.sort(found[:-2] * np.uint64(9) + found[1:-1] * np.uint64(3) + found[2:])
+    # The lowest have their high bits in common, and it is those that make a term.
+    mixed = triples.byteswap()[: len(triples) if file.text else 0]
+    return Channel.FILE, np.concatenate((hash_words([file.digest]), mixed)), 1 + SKETCH_SIZE
 
 
-def terms_in(groups: Sequence[tuple[int, Sequence[str]]]) -> Query:
-    hashes = hash_words([name for _, names in groups for name in names])
-    roles = np.array([role for role, _ in groups], np.int8).repeat([len(names) for _, names in groups])
-    tagged = ((hashes ^ _SALTS[roles]) >> np.uint64(33)) | np.uint64(TAG)
-    return Query(np.where(roles > Channel.FRESH, tagged, hashes >> np.uint64(33)).view(np.int64), roles)
+def _query(groups: Sequence[Group]) -> Query:
+    sizes = np.array(
+        [number for role, found, most in groups for number in (role, len(found), most)], np.int64
+    )
+    terms, channels = np.empty(_MOST_TERMS, np.int64), np.empty(_MOST_TERMS, np.int8)
+    count = _take(np.concatenate([found for _, found, _ in groups]), sizes, terms, channels)
+    return Query(terms[:count], channels[:count])
+
+
+@jit
+def _take(found: Hashes, sizes: Terms, terms: Terms, channels: NDArray[np.int8]) -> int:
+    """Each term is taken once, in its first role. The plain words of all groups count together."""
+    slots, count, plain, first = np.zeros(2 * _MOST_TERMS, np.uint16), 0, 0, 0
+    for group in range(0, len(sizes), 3):
+        role, size, most = sizes[group], sizes[group + 1], sizes[group + 2]
+        before, is_plain = count, role <= _LAST_WORD_ROLE
+        limit = min(count + most - is_plain * plain, _MOST_TERMS)
+        for at in range(first, first + size):
+            if count >= limit:
+                break
+            each = term_of(role, found[at])
+            slot = each & (len(slots) - 1)
+            while slots[slot] and terms[slots[slot] - 1] != each:
+                slot = (slot + 1) & (len(slots) - 1)
+            if not slots[slot]:
+                terms[count], channels[count], slots[slot] = each, role, count + 1
+                count += 1
+        first, plain = first + size, plain + is_plain * (count - before)
+    return count

@@ -1,20 +1,22 @@
 """A record as the memory and the content classifiers take it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
 
 from sekisho.detect.classifiers.content import HEAD_BYTES, MAX_WORDS, Content, Example
 from sekisho.detect.record import Record
 from sekisho.detect.signals.memory import Trace
-from sekisho.detect.signals.terms import Reading, read, remembered_terms
+from sekisho.detect.signals.reading import Reading, read
+from sekisho.detect.signals.terms import remembered_terms
 from sekisho.mail.organizations import INTERNAL, Organizations
 from sekisho.settings import Settings
-from sekisho.text.hashes import hash_words
 from sekisho.text.keywords import Keywords
 
 
-@dataclass(frozen=True, slots=True)
-class Letter:
+class Letter(NamedTuple):
     """A message of the corpus, with what people decided about it."""
 
     sightings: Sequence[bytes]
@@ -31,8 +33,7 @@ class Letter:
         )
 
 
-@dataclass(frozen=True, slots=True)
-class Prepared:
+class Prepared(NamedTuple):
     trace: Trace
     example: Example
     bulk: bool
@@ -41,12 +42,13 @@ class Prepared:
 
 
 def content_of(reading: Reading) -> Content:
-    text = reading.subject_words + reading.fresh_words + reading.quoted_words
-    attached = [word for found in reading.file_words for word in found[:MAX_WORDS]]
-    # A long message leaves half of the room to its attachments.
-    text = (text[: max(MAX_WORDS // 2, MAX_WORDS - len(attached))] + attached)[:MAX_WORDS]
+    text = np.concatenate((reading.subject.hashes, reading.fresh.hashes, reading.quoted.hashes))
+    if reading.files:
+        attached = np.concatenate(reading.files)
+        # A long message leaves half of the room to its attachments.
+        text = np.concatenate((text[: max(MAX_WORDS // 2, MAX_WORDS - len(attached))], attached))
     head = f"{reading.record.topic}\n{reading.parts.fresh[:HEAD_BYTES]}{reading.parts.quoted[:HEAD_BYTES]}"
-    return Content(hash_words(text), " ".join(head.split()).encode(errors="replace")[:HEAD_BYTES])
+    return Content(text[:MAX_WORDS].copy(), " ".join(head.split()).encode(errors="replace")[:HEAD_BYTES])
 
 
 def prepare(

@@ -13,9 +13,10 @@ from sekisho.detect.classifiers.balancing import spread
 from sekisho.detect.model import Model
 from sekisho.detect.record import DAY, Addressee
 from sekisho.detect.signals.columns import add_content
+from sekisho.detect.signals.knowledge import Knowledge
 from sekisho.detect.signals.lookalikes import Lookalikes
 from sekisho.detect.signals.memory import Memory
-from sekisho.detect.signals.scene import Knowledge, external
+from sekisho.detect.signals.scene import external
 from sekisho.detect.signals.terms import fact
 from sekisho.detect.train.cycles import MOST_STUDIED, Cycle, plan
 from sekisho.detect.train.examples import Letter, Prepared, prepare_all

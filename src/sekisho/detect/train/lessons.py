@@ -1,7 +1,6 @@
 """Training rows for the combiner: real mail and simulated mistakes, each seen from before it was sent."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,8 +9,9 @@ from numpy.typing import NDArray
 from sekisho.detect.classifiers.content import Content
 from sekisho.detect.record import Record
 from sekisho.detect.signals.columns import SIGNALS, Rows
-from sekisho.detect.signals.scene import Addressing, Knowledge, Scene, external
-from sekisho.detect.signals.terms import read
+from sekisho.detect.signals.knowledge import Knowledge
+from sekisho.detect.signals.reading import read
+from sekisho.detect.signals.scene import Addressing, Scene, external
 from sekisho.detect.train.examples import content_of
 from sekisho.detect.train.slips import KINDS, Simulator, Slip, Surroundings
 
@@ -23,8 +23,7 @@ MOST_TARGETS = 12
 SLIPS_OF_EXTERNAL, SLIPS_OF_INTERNAL = 4, 2
 
 
-@dataclass(frozen=True, slots=True)
-class Exercise:
+class Exercise(NamedTuple):
     """The rows of one text. `add_content` completes them from `content` and `organizations`."""
 
     rows: Rows

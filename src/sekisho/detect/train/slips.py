@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,8 +25,7 @@ _SUFFIXES = {
 _PROVIDERS = ("gmail.com", "hotmail.com", "yahoo.com", "yahoo.co.jp", "outlook.com", "icloud.com")
 
 
-@dataclass(frozen=True, slots=True)
-class Slip:
+class Slip(NamedTuple):
     kind: str
     record: Record  # the message as it would have gone out
     wrong: Addressee
