@@ -5,8 +5,10 @@ from contextlib import suppress
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.runtime.nrt import rtsys
+from numpy.typing import NDArray
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -18,6 +20,13 @@ def jit(function: Callable[P, R]) -> Callable[P, R]:
     with suppress(RuntimeError):  # no folder is writable, as for a user without a home: compile at each start
         compiled._cache = _Cache(function)  # type: ignore[attr-defined, no-untyped-call]
     return cast("Callable[P, R]", compiled)
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """A view like a mapped file's, or numba would compile each loop twice, for the two kinds of array."""
+    view = np.asarray(array).view()
+    view.flags.writeable = False
+    return view
 
 
 class _Cache(FunctionCache):

@@ -3,9 +3,10 @@
 import json
 import re
 import time
-import zlib
 from dataclasses import dataclass
 from typing import NamedTuple
+
+from isal import isal_zlib
 
 from sekisho.mail.addresses import canonical
 from sekisho.mail.envelope import Direction, Envelope
@@ -57,11 +58,13 @@ class Record:
 
     def encode(self) -> bytes:
         """The stored form: a JSON object of the fields, deflated."""
-        return zlib.compress(json.dumps({name: getattr(self, name) for name in self.__slots__}).encode(), 1)
+        return isal_zlib.compress(
+            json.dumps({name: getattr(self, name) for name in self.__slots__}).encode(), 1
+        )
 
     @classmethod
     def decode(cls, data: bytes) -> "Record":
-        fields = json.loads(zlib.decompress(data))
+        fields = json.loads(isal_zlib.decompress(data))
         fields["recipients"] = tuple(Addressee(*entry) for entry in fields["recipients"])
         fields["files"] = tuple(File(*entry) for entry in fields["files"])
         fields["references"] = tuple(fields["references"])

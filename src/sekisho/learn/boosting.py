@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sekisho.jit import jit
+from sekisho.jit import jit, read_only
 
 BINS = 32  # and one more for NaN
 _LOWEST, _HIGHEST = np.finfo(np.float32).min, np.finfo(np.float32).max
@@ -24,10 +24,7 @@ class Trees(NamedTuple):
 
     def scores(self, rows: NDArray[np.float32]) -> NDArray[np.float64]:
         """The log odds of the positive class, less a constant."""
-        views: list[Any] = [array.view() for array in (*self, np.ascontiguousarray(rows))]
-        for view in views:
-            view.flags.writeable = False  # as mapped files are, so that one compiled loop serves all
-        return _scores(*views)
+        return _scores(read_only(self.nodes), read_only(self.roots), read_only(np.ascontiguousarray(rows)))
 
 
 @jit

@@ -21,6 +21,7 @@ _RIVALS = 6
 _OPENING = 16  # the first words, where the subject and the greeting are, also count as words of their own
 _HALFWAY = 60  # a word first used this far in has half the weight
 _SLACK = 0.1  # a smaller error is not worth the rows that it would add
+_DAMPED = 1 + np.log(np.arange(1, 513))  # by how often a word occurs
 _WORDS = 0  # the vocabulary's one class
 _FREQUENCY, _LATEST, _USUAL, _LEAD = 1, 2, 3, 4  # its columns
 _WEIGHT, _CERTAINTY = 1, 2  # the weights' columns; certainty is 1 minus AROW's variance
@@ -78,7 +79,7 @@ def _terms(vocabulary: Rows, texts: float, words: Hashes) -> tuple[Hashes, Float
     for i in range(len(slots)):
         rarity = math.log((texts + 2) / (min(numbers[slots[i], _FREQUENCY], texts) + 1))
         place = firsts[i] if firsts[i] < opening else firsts[i] - opening
-        values[i] = rarity * (1 + math.log(counts[i])) / math.sqrt(1 + 3 * place / _HALFWAY)
+        values[i] = rarity * _DAMPED[min(counts[i], len(_DAMPED)) - 1] / math.sqrt(1 + 3 * place / _HALFWAY)
         square += values[i] ** 2
     for i in range(len(slots)):
         values[i] /= math.sqrt(square)
@@ -89,6 +90,7 @@ def _terms(vocabulary: Rows, texts: float, words: Hashes) -> tuple[Hashes, Float
 def _shortlist(vocabulary: Rows, slots: Slots, values: Floats) -> Rows:
     size = 4 * len(slots) + 1
     labels, votes = np.zeros(size, np.uint32), np.zeros(size, np.float32)
+    used, count = np.empty(size, np.uint32), 0
     for i in range(len(slots)):
         for column in range(_LATEST, _USUAL + 1):
             label = vocabulary[slots[i], column]
@@ -96,12 +98,13 @@ def _shortlist(vocabulary: Rows, slots: Slots, values: Floats) -> Rows:
                 place = (np.int64(label) * size) >> 32
                 while labels[place] != 0 and labels[place] != label:
                     place = (place + 1) % size
+                used[count], count = place, count + (labels[place] == 0)
                 labels[place] = label
                 votes[place] += values[i] ** 2
     best = np.zeros(_RIVALS, np.uint32)
     for rank in range(_RIVALS):
         top = 0
-        for i in range(size):
+        for i in used[:count]:
             if votes[i] > votes[top]:
                 top = i
         if votes[top] == 0:

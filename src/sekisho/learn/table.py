@@ -8,12 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sekisho.jit import jit
+from sekisho.learn.instructions import prefetch
 
 Hashes = NDArray[np.uint64]
 Floats = NDArray[np.float32]
 Rows = NDArray[np.uint32]
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_TOTAL = np.array([GOLDEN])
 _FIRST_SIZE = 1 << 15
 _FULL = 0.7  # linear probing slows down sharply beyond this
 _KEPT = 0.4
@@ -37,25 +39,26 @@ class Table:
 
     def add(self, features: Hashes, label: int) -> None:
         """Add 1 to the first value of each feature in a class."""
-        slots = self.claim(features, label)
-        _increment(self.rows, slots)
+        self._claim(features, label, 1.0)
 
     def total(self, label: int) -> float:
         """The size of a class. It is kept like a feature, and so fades with the class's counts."""
         return _total(self.rows, label)
 
     def add_total(self, label: int, amount: float) -> None:
-        slots = self.claim(np.array([GOLDEN]), label)
-        self.rows.view(np.float32)[slots[0], 1] += amount
+        self._claim(_TOTAL, label, amount)
 
     def claim(self, features: Hashes, label: int) -> NDArray[np.int64]:
         """The features' row numbers, with new rows where needed. They hold until the next claim."""
+        return self._claim(features, label, 0.0)
+
+    def _claim(self, features: Hashes, label: int, amount: float) -> NDArray[np.int64]:
         if self._used is None:
             self.rows = np.array(self.rows)
             self._used = int(np.count_nonzero(self.rows[:, 0]))
         while self._used + len(features) > _FULL * len(self.rows):
             self._used = self._make_room()
-        slots, added = _claim(self.rows, features, label)
+        slots, added = _claim(self.rows, features, label, float(amount))
         self._used += added
         return slots
 
@@ -100,18 +103,22 @@ def _probe(rows: Rows, key: np.uint32) -> np.uint64:
 @jit
 def find(rows: Rows, features: Hashes, label: int) -> NDArray[np.int64]:
     """Row numbers. A feature that is absent gets an empty row, whose values are 0."""
-    keys = np.empty(len(features), np.uint32)
-    slots = np.empty(len(features), np.int64)
-    first = np.empty(len(features), np.uint32)
-    for i in range(len(features)):
+    keys, slots = np.empty(len(features), np.uint32), np.empty(len(features), np.int64)
+    searching, count = np.empty(len(features), np.uint32), len(features)
+    for i in range(count):
         keys[i] = _key(features[i], label)
-        slots[i] = _home(keys[i], len(rows))
-    # A loop without branches lets the processor wait for many cache misses at once.
-    for i in range(len(features)):
-        first[i] = rows[np.uint64(slots[i]), 0]
-    for i in range(len(features)):
-        if first[i] != keys[i] and first[i] != 0:
-            slots[i] = _probe(rows, keys[i])
+        slots[i], searching[i] = _home(keys[i], len(rows)), i
+    for slot in slots:
+        prefetch(rows, slot * rows.shape[1])
+    # All searches take a step together and without branching, so that they wait for the memory together.
+    while count:
+        stepping, count = count, 0
+        for i in searching[:stepping]:
+            key = rows[np.uint64(slots[i]), 0]
+            is_other = (key != keys[i]) & (key != 0)
+            slots[i] = slots[i] + is_other if slots[i] + is_other < len(rows) else 0
+            searching[np.uint64(count)] = i
+            count += is_other
     return slots
 
 
@@ -130,22 +137,16 @@ def _total(rows: Rows, label: int) -> float:
 
 
 @jit
-def _claim(rows: Rows, features: Hashes, label: int) -> tuple[NDArray[np.int64], int]:
-    slots, added = find(rows, features, label), 0
+def _claim(rows: Rows, features: Hashes, label: int, amount: float) -> tuple[NDArray[np.int64], int]:
+    slots, values, added = find(rows, features, label), rows.view(np.float32), 0
     for i in range(len(features)):
-        key = _key(features[i], label)
-        if rows[slots[i], 0] != key:
-            slots[i] = _probe(rows, key)  # an earlier feature may have taken the empty row
-            added += rows[slots[i], 0] == 0
-            rows[slots[i], 0] = key
+        key, slot = _key(features[i], label), np.uint64(slots[i])
+        if (rows[slot, 0] != key) & (rows[slot, 0] != 0):  # an earlier feature has taken the empty row
+            slots[i] = slot = _probe(rows, key)
+        added += rows[slot, 0] == 0
+        rows[slot, 0] = key
+        values[slot, 1] += amount
     return slots, added
-
-
-@jit
-def _increment(rows: Rows, slots: NDArray[np.int64]) -> None:
-    values = rows.view(np.float32)
-    for slot in slots:
-        values[slot, 1] += 1
 
 
 @jit

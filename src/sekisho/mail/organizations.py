@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 from sekisho.mail.addresses import canonical, canonical_domain
 from sekisho.mail.consumers import CONSUMER_DOMAINS
@@ -58,9 +58,11 @@ class Organizations:
         self._consumers = CONSUMER_DOMAINS | {canonical_domain(domain) for domain in consumer_domains}
         self._known: dict[str, str] = {}
 
-    @classmethod
-    def of_site(cls, settings: "Settings") -> Self:
-        return cls(settings.domains, settings.organizations, settings.consumer_domains)
+    @staticmethod
+    def of_site(settings: "Settings") -> "Organizations":
+        """The same one for the same settings, with all that it has looked up."""
+        groups = tuple((name, tuple(members)) for name, members in settings.organizations.items())
+        return _shared(tuple(settings.domains), groups, tuple(settings.consumer_domains))
 
     def of(self, address: str) -> str:
         """INTERNAL, a group's name, the address itself at a consumer domain, or the registered domain."""
@@ -107,3 +109,10 @@ class Organizations:
         if len(local) > 320:  # RFC 5321 4.5.3.1; it bounds the recursion
             return local
         return self._look_up(canonical(f"{user}@{host}")) if "." in host else INTERNAL
+
+
+@lru_cache(maxsize=1)
+def _shared(
+    domains: tuple[str, ...], groups: tuple[tuple[str, tuple[str, ...]], ...], consumers: tuple[str, ...]
+) -> Organizations:
+    return Organizations(domains, dict(groups), consumers)

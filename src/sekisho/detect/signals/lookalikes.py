@@ -12,7 +12,8 @@ from rapidfuzz.distance import OSA
 from sekisho.detect.record import Addressee
 from sekisho.detect.signals.directory import Directory
 from sekisho.detect.signals.terms import HEARD_FROM, fact, term
-from sekisho.learn.postings import DOCUMENT_BITS, DOCUMENT_MASK, invert
+from sekisho.jit import read_only
+from sekisho.learn.postings import DOCUMENT_BITS, DOCUMENT_MASK, invert, spans
 from sekisho.mail.organizations import CONSUMER_DOMAINS, INTERNAL, Organizations, registered_domain
 from sekisho.settings import Settings
 from sekisho.text.hashes import hash_words
@@ -42,7 +43,7 @@ def _variants(domain: str) -> list[str]:
     return [
         domain,
         domain.partition(".")[0] + ".",
-        *(domain[:at] + domain[at + 1 :] for at in range(len(domain))),
+        *[domain[:at] + domain[at + 1 :] for at in range(len(domain))],
     ]
 
 
@@ -53,7 +54,7 @@ def _keys(variants: list[str]) -> NDArray[np.int64]:
 class Lookalikes:
     def __init__(self, arrays: Mapping[str, NDArray[Any]]) -> None:
         self._domains = Directory(arrays["domain_keys"], arrays["domain_starts"], arrays["domain_text"])
-        self._postings = arrays["domain_postings"]
+        self._postings = read_only(arrays["domain_postings"])
         self._near = lru_cache(maxsize=20_000)(self._search)
 
     @classmethod
@@ -100,11 +101,9 @@ class Lookalikes:
         )
 
     def _search(self, domain: str) -> list[tuple[str, int]]:
-        firsts = _keys(_variants(domain)) << DOCUMENT_BITS
-        starts, ends = self._postings.searchsorted([firsts, firsts | DOCUMENT_MASK]).tolist()
-        numbers = {
-            n for a, b in zip(starts, ends, strict=True) if a < b for n in self._postings[a:b][:40].tolist()
-        }
+        starts, ends = spans(self._postings, _keys(_variants(domain)), DOCUMENT_MASK)
+        found_at = zip(starts.tolist(), ends.tolist(), strict=True)
+        numbers = {n for a, b in found_at if a < b for n in self._postings[a:b][:40].tolist()}
         found = []
         for known in sorted(
             {self._domains[int(self._domains.keys[n & DOCUMENT_MASK])].address for n in numbers}

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from sekisho.detect.record import DAY, Addressee
 from sekisho.detect.signals.directory import Directory
 from sekisho.detect.signals.terms import FACT, TAG, fact
-from sekisho.jit import jit
+from sekisho.jit import jit, read_only
 from sekisho.learn.postings import causal_norms, invert, span
 from sekisho.mail.organizations import INTERNAL, Organizations, registered_domain
 
@@ -170,8 +170,4 @@ def _more_starts(starts: NDArray[np.int64], lengths: Sequence[int] | NDArray[np.
 
 
 def _frozen(arrays: Sequence[NDArray[Any]]) -> Tables:
-    """Read-only, as mapped files are: numba would compile every loop twice for the two kinds."""
-    views = [np.asarray(array).view() for array in arrays]
-    for view in views:
-        view.flags.writeable = False
-    return Tables(*views)
+    return Tables(*map(read_only, arrays))

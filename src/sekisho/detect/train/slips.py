@@ -56,8 +56,8 @@ class Simulator:
         on_topic = self._messages(term(Channel.THREAD, record.topic), 30) if record.topic else []
         self._involved = {entry.address for message in on_topic for entry in self._recipients(message)}
         self._involved |= scene.context.places.keys()
-        book = ((self._memory.directory[key], uses) for key, uses in scene.contacts.items())
-        self._book = sorted((entry, uses) for entry, uses in book if self._is_unrelated(entry))
+        book = zip(scene.contact_entries, scene.contacts.values(), strict=True)
+        self._book = sorted([(entry, uses) for entry, uses in book if self._is_unrelated(entry)])
 
     def slips(self, count: int) -> list[Slip]:
         kinds = _EXTERNAL_KINDS if self._outside else _INTERNAL_KINDS
@@ -83,12 +83,15 @@ class Simulator:
     def autocomplete(self) -> "Made":
         """The client offers another contact for the first letters typed, or for a name that they share."""
         meant = self._random.choice(self._record.recipients)
-        names = {piece for piece in names_of(meant.address, meant.name).pieces if len(piece.encode()) > 4}
+        similar = [(entry, uses) for entry, uses in self._book if entry.address[0] == meant.address[0]]
         for typed in range(self._random.randint(3, 6), self._random.randint(0, 2) // 2, -1):
             offered = [
-                (entry, uses) for entry, uses in self._book if entry.address[:typed] == meant.address[:typed]
+                (entry, uses) for entry, uses in similar if entry.address[:typed] == meant.address[:typed]
             ]
             if typed == 3 and not offered:
+                names = {
+                    piece for piece in names_of(meant.address, meant.name).pieces if len(piece.encode()) > 4
+                }
                 offered = [(e, uses) for e, uses in self._book if names & names_of(e.address, e.name).pieces]
             if offered and (typed > 1 or self._random.random() < 0.3):
                 return self._instead(meant, self._pick(offered))
