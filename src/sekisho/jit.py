@@ -12,17 +12,28 @@ from numpy.typing import NDArray
 
 P = ParamSpec("P")
 R = TypeVar("R")
+T = TypeVar("T", bound=np.generic)
 
 
 def jit(function: Callable[P, R]) -> Callable[P, R]:
     """Compile on first use, keep the result on disk, and run without the GIL."""
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    return _compiled(function, True)
+
+
+def inner_jit(function: Callable[P, R]) -> Callable[P, R]:
+    """For a step of a hot loop that makes no array: numba then counts no references to its arguments."""
+    return _compiled(function, False)
+
+
+def _compiled(function: Callable[P, R], allocates: bool) -> Callable[P, R]:
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": allocates}
+    compiled = numba.njit(**options)(function)
     with suppress(RuntimeError):  # no folder is writable, as for a user without a home: compile at each start
-        compiled._cache = _Cache(function)  # type: ignore[attr-defined, no-untyped-call]
+        compiled._cache = _Cache(function)  # type: ignore[no-untyped-call]
     return cast("Callable[P, R]", compiled)
 
 
-def read_only(array: NDArray[Any]) -> NDArray[Any]:
+def read_only(array: NDArray[T]) -> NDArray[T]:
     """A view like a mapped file's, or numba would compile each loop twice, for the two kinds of array."""
     view = np.asarray(array).view()
     view.flags.writeable = False

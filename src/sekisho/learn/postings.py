@@ -7,8 +7,7 @@ so a key's entries below a `cutoff` number are exactly what was known before tha
 import numpy as np
 from numpy.typing import NDArray
 
-from sekisho.jit import jit
-from sekisho.learn.instructions import prefetch
+from sekisho.jit import inner_jit, jit
 
 Postings = NDArray[np.int64]
 DOCUMENT_BITS = 24
@@ -26,7 +25,7 @@ def invert(keys: NDArray[np.integer], documents: NDArray[np.integer]) -> Posting
     return entries[distinct]
 
 
-@jit
+@inner_jit
 def lower_bound(ordered: NDArray[np.int64], value: int) -> int:
     """The first position whose entry is not below the value."""
     low, size = 0, len(ordered)
@@ -37,7 +36,7 @@ def lower_bound(ordered: NDArray[np.int64], value: int) -> int:
     return low
 
 
-@jit
+@inner_jit
 def span(postings: Postings, key: int, cutoff: int) -> tuple[int, int]:
     """Where the key's entries for documents below `cutoff` lie, oldest first."""
     first = key << DOCUMENT_BITS
@@ -59,19 +58,17 @@ def spans(
     postings: Postings, keys: NDArray[np.int64], cutoff: int
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The `span` of each key. The searches go in step, so that they wait for the memory together."""
-    lows, size = np.zeros((2, len(keys)), np.int64), len(postings)
+    bounds, lows = np.empty(2 * len(keys), np.int64), np.zeros(2 * len(keys), np.int64)
+    for at in range(len(keys)):
+        bounds[at] = keys[at] << DOCUMENT_BITS
+        bounds[len(keys) + at] = bounds[at] + cutoff
+    size = len(postings)
     while size:
         half = max(size >> 1, 1)
+        for at in range(len(lows)):
+            lows[at] += half * (postings[np.uint64(lows[at] + half - 1)] < bounds[at])
         size -= half
-        for at in range(len(keys)):
-            for side in range(2):
-                low = lows[side, at]
-                low += half * (
-                    postings[np.uint64(low + half - 1)] < (keys[at] << DOCUMENT_BITS) + side * cutoff
-                )
-                lows[side, at] = low
-                prefetch(postings, low + (size >> 1) - 1)
-    return lows[0], lows[1]
+    return lows[: len(keys)], lows[len(keys) :]
 
 
 @jit

@@ -7,7 +7,7 @@ doubles as it fills. At its limit it forgets instead, keeping the rows with the 
 import numpy as np
 from numpy.typing import NDArray
 
-from sekisho.jit import jit
+from sekisho.jit import inner_jit, jit
 from sekisho.learn.instructions import prefetch
 
 Hashes = NDArray[np.uint64]
@@ -89,7 +89,7 @@ def _home(key: np.uint32, size: int) -> np.uint64:
     return (np.uint64(key) * np.uint64(size)) >> np.uint64(32)
 
 
-@jit
+@inner_jit
 def _probe(rows: Rows, key: np.uint32) -> np.uint64:
     """The row that has this key, or else the empty one where it belongs."""
     slot = _home(key, len(rows))

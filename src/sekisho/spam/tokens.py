@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from sekisho.jit import jit
+from sekisho.jit import jit, read_only
 from sekisho.learn.bonsai_patterns import Array
 from sekisho.spam.text import Text
 from sekisho.text.safe import one_line
@@ -84,12 +84,6 @@ class Vocabulary:
         found = np.empty(len(tokens.hashes), np.uint32)
         _look_up(tokens.hashes, self.hashes, self.directory, 65 - len(self.directory).bit_length(), found)
         return found
-
-
-def read_only(array: Array) -> Array:
-    """As a stored model's arrays are, so that the code compiled while training serves those too."""
-    array.flags.writeable = False
-    return array
 
 
 @jit

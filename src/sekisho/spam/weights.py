@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from sekisho.jit import jit
+from sekisho.jit import jit, read_only
 from sekisho.learn.arow import Arow
 from sekisho.learn.bonsai_bias import deal
 from sekisho.learn.bonsai_patterns import Array
 from sekisho.spam.text import Text
-from sekisho.spam.tokens import AT_SIGNS, BODY, ZONES, Tokens, Vocabulary, read_only
+from sekisho.spam.tokens import AT_SIGNS, BODY, ZONES, Tokens, Vocabulary
 
 ZONE_LENGTHS = (1.0, 0.8, 1.0)  # each zone is scaled on its own, so that a long route cannot drown the text
 FEW_EXAMPLES = 40  # with more, a word that only one example has is ignored

@@ -7,7 +7,7 @@ from sekisho.detect.signals.circles import SLOTS
 from sekisho.detect.signals.likeness import Numbers, Probe
 from sekisho.detect.signals.memory import Tables, pair
 from sekisho.detect.signals.standing import LOOKED_AT, Row, Target, has
-from sekisho.jit import jit
+from sekisho.jit import inner_jit
 from sekisho.learn.postings import DOCUMENT_MASK, span
 
 _HABITS = (
@@ -28,7 +28,7 @@ FELLOWSHIP = (
 HABIT_WIDTH, FELLOWSHIP_WIDTH = len(_HABITS), len(FELLOWSHIP)
 
 
-@jit
+@inner_jit
 def habits(t: Tables, cutoff: int, target: Target, key: int, row: Row) -> None:
     """Whom mail for the target's address or organization also went to, and whether they are on this list."""
     address, organization, listed, size = target
@@ -58,7 +58,7 @@ def habits(t: Tables, cutoff: int, target: Target, key: int, row: Row) -> None:
             row[2 + column] += happened / count
 
 
-@jit
+@inner_jit
 def fellowship(
     t: Tables, probe: Probe, target: Target, fellows: Numbers, circle: NDArray[np.bool_], row: Row
 ) -> None:

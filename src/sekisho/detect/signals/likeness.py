@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from sekisho.detect.signals.memory import INWARD, OUTWARD, Tables, pair
 from sekisho.detect.signals.terms import Channel
-from sekisho.jit import jit
+from sekisho.jit import inner_jit, jit
 from sekisho.learn.instructions import prefetch, trailing_zeros
 from sekisho.learn.postings import DOCUMENT_MASK, rarity, span, spans
 
@@ -82,7 +82,7 @@ def survey(t: Tables, cutoff: int, sender: int, terms: Numbers, channels: NDArra
     return probe
 
 
-@jit
+@inner_jit
 def compare(t: Tables, probe: Probe, message: int) -> int:
     """The row of `alike` with the likeness on each channel, from 0 to about 1, and of `shared` with a 1
     for each term in common. All but the neighbours take turns in the last row."""
@@ -93,14 +93,14 @@ def compare(t: Tables, probe: Probe, message: int) -> int:
     return last
 
 
-@jit
+@inner_jit
 def call_up(t: Tables, message: int) -> None:
     """Starts to fetch a message that is soon to be compared."""
     for at in range(t.term_starts[message], t.term_starts[message + 1], 16):
         prefetch(t.terms, at)
 
 
-@jit
+@inner_jit
 def _fill(t: Tables, probe: Probe, message: int, row: int) -> None:
     slots, totals, alike, shared = probe.slots, probe.totals, probe.alike, probe.shared
     for channel in range(CHANNELS):

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from sekisho.detect.signals.likeness import CHANNELS, FRESH, MANNER, TEXT, Probe, call_up, compare
 from sekisho.detect.signals.memory import Tables
 from sekisho.detect.signals.terms import Channel
-from sekisho.jit import jit
+from sekisho.jit import inner_jit, jit
 from sekisho.learn.postings import DOCUMENT_MASK, spans
 
 PROFILED = 40
@@ -63,7 +63,7 @@ def profiles(t: Tables, probe: Probe, keys: NDArray[np.int64]) -> NDArray[np.flo
     return rows
 
 
-@jit
+@inner_jit
 def _evidence(probe: Probe, seen: NDArray[np.uint8], count: int) -> tuple[float, float, float, float]:
     """How much likelier the terms are in `count` messages, of which `seen` had each, than in the sender's
     mail at large: the fresh words, all words, the weight of those seen at all, and the manner."""

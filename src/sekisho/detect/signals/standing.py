@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sekisho.detect.signals.likeness import CHANNELS, TEXT, Numbers, Probe
 from sekisho.detect.signals.memory import Tables
 from sekisho.detect.signals.terms import Channel
-from sekisho.jit import jit
+from sekisho.jit import inner_jit, jit
 from sekisho.learn.postings import lower_bound
 
 # The neighbours of a message, by whom they went to.
@@ -44,7 +44,7 @@ def ballots(t: Tables, probe: Probe) -> Votes:
     return votes
 
 
-@jit
+@inner_jit
 def total_of(votes: Votes) -> float:
     total = 1e-4
     for vote in votes:
@@ -52,7 +52,7 @@ def total_of(votes: Votes) -> float:
     return total
 
 
-@jit
+@inner_jit
 def has(ordered: Numbers, key: int) -> bool:
     return bool(ordered[min(lower_bound(ordered, key), len(ordered) - 1)] == key)
 
