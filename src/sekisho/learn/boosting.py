@@ -58,11 +58,13 @@ def fit(
     """Splits only on `columns`. NaN is below every value. The same input gives the same trees."""
     import xgboost
 
+    # Columns that never vary, as those of attachments at some sites, would only cost time.
+    varies = (np.fmin.reduce(rows) != rows.max(0)) & ~np.isnan(np.fmax.reduce(rows))
+    features = np.array([at for at in columns if varies[at]], np.int64)
+    some = np.array_split(features, len(features) // 16 + 1)  # a few at a time are quick to pick out
+    cuts = np.array([_cuts(column) for each in some for column in rows.take(each, 1).T], np.float32)
     # XGBoost is much faster on bins with nothing missing, and then need not look for quantiles either.
-    features = np.array(columns, np.int64)
-    cuts, binned = np.empty((len(features), BINS), np.float32), np.empty((len(rows), len(features)), np.uint8)
-    for first in range(0, len(features), 16):
-        cuts[first : first + 16] = list(map(_cuts, rows[:, features[first : first + 16]].T))
+    binned = np.empty((len(rows), len(features)), np.uint8)
     _bin(rows, features, cuts, binned)
     every_bin = np.arange(BINS + 1)[:, None].repeat(len(features), 1)
     options: dict[str, Any] = {"max_bin": BINS + 1, "nthread": 1}  # OpenMP's threads spin while they wait

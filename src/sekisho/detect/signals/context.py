@@ -157,7 +157,8 @@ class Context:
 
     def _pieces(self, entry: Addressee) -> frozenset[str]:
         """The sender's own name is all over the text, and says nothing about a recipient."""
-        return names_of(entry.address, entry.name).pieces - self._sender
+        pieces = names_of(entry.address, entry.name).pieces
+        return pieces if pieces.isdisjoint(self._sender) else pieces - self._sender
 
     def _rarest(self, found: frozenset[str]) -> float:
         """ "Mark" and "energy" turn up by chance; "Okonkwo" does not."""
@@ -166,4 +167,4 @@ class Context:
     @staticmethod
     def _shared(pieces: frozenset[str], others: frozenset[str]) -> int:
         """Both of a person's names count for more than one, which many people share."""
-        return min(len("".join(pieces & others).encode()), 16)
+        return 0 if pieces.isdisjoint(others) else min(len("".join(pieces & others).encode()), 16)

@@ -45,12 +45,14 @@ class Directory:
         if entry is None:
             if len(self._found) > _CACHED:
                 self._found.clear()
-            at = int(self.keys.searchsorted(key))
-            address, _, name = (
-                self.text[self.starts[at] : self.starts[at + 1]].tobytes().decode().partition("\n")
-            )
+            at = self.keys.searchsorted(key)
+            line = self.text.data[self.starts[at] : self.starts[at + 1]]
+            address, _, name = str(line, "utf-8").partition("\n")
             entry = self._found[key] = Addressee(address, name)
         return entry
+
+    def several(self, keys: Iterable[int]) -> list[Addressee]:
+        return [self._found.get(key) or self[key] for key in keys]
 
     def domains(self) -> list[str]:
         marks = np.append(0, np.cumsum(self.text == ord("@"), dtype=np.int32))[self.starts]

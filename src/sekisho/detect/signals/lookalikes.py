@@ -103,11 +103,9 @@ class Lookalikes:
     def _search(self, domain: str) -> list[tuple[str, int]]:
         starts, ends = spans(self._postings, _keys(_variants(domain)), DOCUMENT_MASK)
         found_at = zip(starts.tolist(), ends.tolist(), strict=True)
-        numbers = {n for a, b in found_at if a < b for n in self._postings[a:b][:40].tolist()}
+        numbers = {n & DOCUMENT_MASK for a, b in found_at if a < b for n in self._postings[a:b][:40].tolist()}
         found = []
-        for known in sorted(
-            {self._domains[int(self._domains.keys[n & DOCUMENT_MASK])].address for n in numbers}
-        ):
+        for known, _, _ in sorted(self._domains.several(self._domains.keys[list(numbers)].tolist())):
             if OSA.distance(domain, known) == 1:
                 found.append((known, 1))
             elif known != domain and known.partition(".")[0] == domain.partition(".")[0]:

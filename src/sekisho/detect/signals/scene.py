@@ -79,7 +79,7 @@ class Scene:
 
     @cached_property
     def contact_entries(self) -> list[Addressee]:
-        return list(map(self.knowledge.memory.directory.__getitem__, self.contacts))
+        return self.knowledge.memory.directory.several(self.contacts)
 
     def _fill(self, each: Addressing, rows: Iterator[Row]) -> None:
         t, keys_of = self.knowledge.memory.tables, self.knowledge.keys
@@ -144,9 +144,7 @@ class Scene:
         missing = [candidate for candidate in self._candidates if candidate[0] not in listed]
         key, their_firm, vote = missing[0] if missing else (0, 0, 0.0)
         likeliest = directory[key].address if missing else ""
-        named = self.reading.greeting or self.reading.author_words
-        missing_fits = [context.named(directory[candidate[0]]) for candidate in missing] if named else []
-        missing_fit = list(map(max, zip(*missing_fits, strict=True))) or [nan, nan]
+        missing_fit = self._best_named([candidate[0] for candidate in missing])
         leads = self.reading.author_words[:2] + self.reading.greeting[:1]
         for entry in each.targets:
             address, firm = entry.address, keys_of(entry.address)[1]
@@ -157,6 +155,15 @@ class Scene:
                 Prefix.similarity(address, likeliest),
                 max([Prefix.similarity(address, word) for word in leads], default=nan),
             )
+
+    def _best_named(self, keys: list[int]) -> Signals:
+        """The best fit of the greeting, and of the quoted author, to any of these."""
+        if not (keys and (self.reading.greeting or self.reading.author_words)):
+            return nan, nan
+        greetings, authors = zip(
+            *map(self.context.named, self.knowledge.memory.directory.several(keys)), strict=True
+        )
+        return max(greetings), max(authors)
 
     def _beside(self, address: str, others: list[Addressee]) -> Signals:
         """How well the text fits the rest of the list."""

@@ -190,9 +190,9 @@ class Simulator:
     def _recipients(self, message: int) -> list[Addressee]:
         """The external ones."""
         t = self._memory.tables
-        start, end = t.recipient_starts[message : message + 2]
+        start, end = t.recipient_starts[message : message + 2].tolist()
         end = start + min(np.count_nonzero(t.organizations[start:end]), 30)
-        return [self._memory.directory[key] for key in t.addresses[start:end].tolist()]
+        return self._memory.directory.several(t.addresses[start:end].tolist())
 
     def _is_unrelated(self, entry: Addressee) -> bool:
         return not (
