@@ -150,3 +150,10 @@ def test_bad_input_is_one_clear_line(site, cli, tmp_path, monkeypatch, archive, 
     assert (done.status, done.out) == (1, "")
     assert cause in done.err.splitlines()[-1]
     assert not list(site.home.glob("reports/*"))
+
+
+def test_undated_mail_is_refused_and_not_replayed_by_the_time_of_reading(site, cli, tmp_path):
+    path = write_archive(tmp_path / "sent.mbox", 9)
+    path.write_bytes(re.sub(rb"(?m)^Date: .*\n", b"", path.read_bytes()))
+    done = cli("--home", site.home, "evaluate", path)
+    assert (done.status, "usable Date" in done.err) == (1, True)

@@ -14,11 +14,10 @@ from sekisho.detect.record import Record
 from sekisho.detect.signals.knowledge import Knowledge
 from sekisho.detect.signals.reading import read
 from sekisho.detect.signals.scene import Scene, external
-from sekisho.detect.signals.terms import fact
 from sekisho.detect.train.examples import Letter
 from sekisho.detect.train.learning import MOST_DONORS, Mail, advance
 from sekisho.detect.train.pool import Pool
-from sekisho.detect.train.slips import Simulator, Surroundings
+from sekisho.detect.train.slips import Simulator, Surroundings, first_contacts
 from sekisho.detect.verdict import Action
 from sekisho.mail.organizations import Organizations
 from sekisho.progress import track
@@ -70,9 +69,7 @@ def _cases(
 ) -> Iterator[tuple[str, Record, str | None]]:
     """The kind, the message and its wrong recipient."""
     outside = [external(record.recipients, knowledge.organizations) for record in records]
-    strangers = [
-        entry for found in outside for entry in found[:3] if not knowledge.count(fact(entry.address))
-    ]
+    strangers = first_contacts(outside, knowledge)
     yield from ((REAL, record, None) for record, found in zip(records, outside, strict=True) if found)
     for is_external in (True, False):
         for at in spread(

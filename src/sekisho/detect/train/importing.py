@@ -1,5 +1,6 @@
 """Read archives of sent mail into records."""
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -58,7 +59,7 @@ def read_records(
     paths: Sequence[str], settings: Settings, pool: Pool | None = None
 ) -> tuple[list[Record], Summary]:
     """Into memory, oldest first, without touching the site."""
-    summary = Summary()
+    summary, began = Summary(), time.time()
     found: dict[str, dict[str, bytes]] = {}
     for sightings, _ in _read(paths, None, settings, pool or Pool(), summary, Forgotten({})):
         before = len(found)
@@ -68,6 +69,8 @@ def read_records(
     if not found:
         raise _nothing_sent(paths, summary, settings)
     records = [Letter(list(copies.values())).record() for copies in found.values()]
+    if all(record.date >= began for record in records):
+        raise SekishoError(f"no message in {', '.join(paths)} has a usable Date, so their order is unknown")
     return sorted(records, key=lambda record: (record.date, record.key)), summary
 
 

@@ -16,14 +16,12 @@ from sekisho.detect.signals.columns import add_content
 from sekisho.detect.signals.knowledge import Knowledge
 from sekisho.detect.signals.lookalikes import Lookalikes
 from sekisho.detect.signals.memory import Memory
-from sekisho.detect.signals.scene import external
-from sekisho.detect.signals.terms import fact
 from sekisho.detect.train.cycles import MOST_STUDIED, Cycle, plan
 from sekisho.detect.train.examples import Letter, Prepared, prepare_all
 from sekisho.detect.train.lessons import Exercise, Lessons, exercises
 from sekisho.detect.train.pool import Pool, chunks
 from sekisho.detect.train.robots import is_robot, robots_after
-from sekisho.detect.train.slips import Surroundings
+from sekisho.detect.train.slips import Surroundings, first_contacts
 from sekisho.mail.organizations import Organizations
 from sekisho.progress import track
 from sekisho.settings import Settings
@@ -32,7 +30,7 @@ IN_MEMORY = 40_000  # messages at a time
 JOB = 500
 WORTH_SHARING = 2000  # messages to study
 ROBOTS_SHARE, INTERNAL_SHARE = 0.1, 0.6  # studied, beside a cycle's quota of people's external mail
-MOST_STRANGERS, MOST_DONORS = 300, 300
+MOST_DONORS = 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,13 +153,9 @@ class _Learner:
         return dict(sorted(chosen.items()))
 
     def _strangers(self, group: list[tuple[Letter, Prepared]], cutoff: int) -> list[Addressee]:
-        sent = (each for _, each in group if not is_robot(each.trace.sender, self._robots))
-        outside = (
-            entry for each in sent for entry in external(each.trace.recipients, self._organizations)[:3]
-        )
-        return list(
-            islice((e for e in outside if not self._memory.count(fact(e.address), cutoff)), MOST_STRANGERS)
-        )
+        sent = (each.trace for _, each in group if not is_robot(each.trace.sender, self._robots))
+        knowledge = Knowledge(self._organizations, self._memory, self._lookalikes, cutoff)
+        return first_contacts((trace.recipients for trace in sent), knowledge)
 
 
 def _study(

@@ -1,13 +1,15 @@
 """Addressing mistakes simulated on a site's own mail, which the combiner learns to tell from the real."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from sekisho.detect.record import CC, TO, Addressee, Record
+from sekisho.detect.signals.knowledge import Knowledge
 from sekisho.detect.signals.likeness import SENDERS_EXTERNAL
 from sekisho.detect.signals.memory import OUTWARD, pair
 from sekisho.detect.signals.names import names_of
@@ -16,6 +18,7 @@ from sekisho.detect.signals.terms import Channel, fact, term
 from sekisho.learn.postings import DOCUMENT_MASK, span
 from sekisho.mail.organizations import INTERNAL, registered_domain
 
+MOST_STRANGERS = 300
 _KEYBOARD = ("1234567890-", "qwertyuiop", "asdfghjkl", "zxcvbnm")
 _SUFFIXES = {
     "com": ("co", "con", "cm", "net", "co.jp"),
@@ -37,6 +40,12 @@ class Surroundings:
 
     strangers: Sequence[Addressee]  # real first contacts, so that nothing in their spelling gives them away
     with_files: Sequence[Record]
+
+
+def first_contacts(lists: Iterable[Sequence[Addressee]], knowledge: Knowledge) -> list[Addressee]:
+    """The strangers of `Surroundings`, from the recipient lists of a cycle."""
+    outside = (entry for each in lists for entry in external(each, knowledge.organizations)[:3])
+    return list(islice((e for e in outside if not knowledge.count(fact(e.address))), MOST_STRANGERS))
 
 
 class Simulator:
