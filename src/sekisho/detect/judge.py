@@ -65,26 +65,28 @@ class Judge:
     def judge_message(self, envelope: Envelope, message: Message, raw: bytes = b"") -> Verdict:
         everyone, envelope = envelope.recipients, without_archives(self._site, envelope)
         organization_of = self._organizations.of
-        verdicts = {
-            address: RecipientVerdict(address, organization_of(address))
-            for address in map(canonical, envelope.recipients)
-        }
+        chosen = dict.fromkeys(map(canonical, envelope.recipients))
         external = [
-            Recipient(v.address, v.organization, self._organizations.is_consumer(v.address))
-            for v in verdicts.values()
-            if v.organization != INTERNAL
+            Recipient(address, organization, self._organizations.is_consumer(address))
+            for address in chosen
+            if (organization := organization_of(address)) != INTERNAL
         ]
+        verdicts: dict[str, RecipientVerdict] = {}
+
+        def verdict_on(address: str) -> RecipientVerdict:
+            return verdicts.get(address) or RecipientVerdict(address, organization_of(address))
+
         if external and is_examined(envelope, self._settings, self._organizations):
             assessments = self._detector.assess(envelope, message)
             assessed = [
                 (recipient, assessments.get(recipient.address, _UNASSESSED)) for recipient in external
             ]
-            for verdict in self._policy.decide(self._case(envelope, message, raw), assessed):
-                verdicts[verdict.address] = verdict
+            verdicts = {
+                v.address: v for v in self._policy.decide(self._case(envelope, message, raw), assessed)
+            }
         if self._settings.hold_whole_message:
-            verdicts = {verdict.address: verdict for verdict in _held_together(tuple(verdicts.values()))}
-        addresses = dict.fromkeys(map(canonical, everyone))
-        return Verdict(tuple(verdicts.get(a) or RecipientVerdict(a, organization_of(a)) for a in addresses))
+            verdicts = {v.address: v for v in _held_together(tuple(map(verdict_on, chosen)))}
+        return Verdict(tuple(map(verdict_on, dict.fromkeys(map(canonical, everyone)))))
 
     def refresh(self) -> None:
         """Picks up a new model or an edited staff file."""

@@ -6,6 +6,7 @@ from functools import lru_cache
 import idna
 
 
+@lru_cache(maxsize=16384)
 def canonical(address: str) -> str:
     """Lower case, with the domain in IDNA's ASCII form and without needless quotes or a final dot."""
     address = address.strip().removeprefix("<").removesuffix(">")
