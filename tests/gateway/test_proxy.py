@@ -2,6 +2,7 @@
 
 import contextlib
 import random
+import time
 from types import SimpleNamespace
 
 import pytest
@@ -213,6 +214,14 @@ def test_limits_on_size_memory_connections_and_silence(start):
     assert len(proxy.sink.deliveries) == 3
     with Dialogue(start(gateway={"idle_seconds": 0.2}).port) as silent:
         assert silent.hear().startswith("421 4.4.2")
+
+
+def test_a_client_that_keeps_talking_outlasts_the_limit_on_silence(start):
+    with Dialogue(start(gateway={"idle_seconds": 2}).port) as client:
+        for _ in range(25):
+            assert client.say("NOOP") == [250]
+            time.sleep(0.1)
+        assert client.hear().startswith("421 4.4.2")
 
 
 def test_the_whole_message_can_be_held(start):

@@ -93,8 +93,17 @@ class Session(SMTP):
             finally:
                 self._reset()
 
+    def _reset_timeout(self, duration: float | None = None) -> None:
+        """aiosmtpd would make a new timer at each command."""
+        self._deadline = time.monotonic() + (duration or self._settings.idle_seconds)
+        if self._timeout_handle is None:
+            super()._reset_timeout()
+
     def _timeout_cb(self) -> None:
-        self._hang_up(Reply(421, "4.4.2 Idle for too long"))
+        if (left := self._deadline - time.monotonic()) > 0:
+            super()._reset_timeout(min(left, self._settings.idle_seconds))
+        else:
+            self._hang_up(Reply(421, "4.4.2 Idle for too long"))
 
     async def push(self, status: str | bytes) -> None:
         await super().push(self._after_unsaid(status.encode() if isinstance(status, str) else status))
