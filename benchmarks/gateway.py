@@ -85,15 +85,16 @@ def as_filter(postfix: Postfix, kind: Kind, rounds: int) -> dict[str, tuple[floa
         rates[name].append(len(mail) / offer(postfix, mail))
         costs[name].append(1000 * (sum(map(cpu_seconds, pids)) - before) / len(mail))
 
-    for _ in range(rounds):
+    for number in range(rounds):
         with idle_filter(postfix) as pids:
             measure(IDLE, pids)
         with Serve(site) as serve:
             measure("Sekisho", [serve.process.pid])
-            bypass.start(site, "benchmark", "to time the proxy alone", 60)
-            time.sleep(1.5)
-            measure("Sekisho's proxy with checking bypassed", [serve.process.pid])
-            bypass.stop(site, "benchmark")
+            if number == 0:
+                bypass.start(site, "benchmark", "to time the proxy alone", 60)
+                time.sleep(1.5)
+                measure("Sekisho with checking bypassed, one run", [serve.process.pid])
+                bypass.stop(site, "benchmark")
     return {name: (statistics.median(rates[name]), statistics.median(costs[name])) for name in rates}
 
 
