@@ -19,6 +19,7 @@ _TOTAL = np.array([GOLDEN])
 _FIRST_SIZE = 1 << 15
 _FULL = 0.7  # linear probing slows down sharply beyond this
 _KEPT = 0.4
+_STRETCH = 4096  # rows that are sifted at a time, without branching
 
 
 class Table:
@@ -64,17 +65,15 @@ class Table:
 
     def _make_room(self) -> int:
         size, floor, ties = min(2 * len(self.rows), self._limit), np.float32(-1), 0.0
+        scale = np.float32(0.5 if self._fading and size <= len(self.rows) else 1)
         if size <= len(self.rows):
-            values = self.rows.view(np.float32)[:, 1]
-            if self._fading:
-                values *= 0.5
-            sample = self.rows[:: max(1, len(values) >> 16)]
-            weights = np.abs(sample.view(np.float32)[sample[:, 0] > 0, 1])
+            sample = self.rows[:: max(1, len(self.rows) >> 16)]
+            weights = np.abs(sample.view(np.float32)[sample[:, 0] > 0, 1]) * scale
             share = min(1.0, _KEPT * size / (len(self.rows) * len(weights) / len(sample)))
             floor = np.quantile(weights, 1 - share, method="lower")
             ties = float((share - np.mean(weights > floor)) / np.mean(weights == floor))
         old, self.rows = self.rows, np.zeros((size, self.rows.shape[1]), np.uint32)
-        return _move(old, self.rows, floor, ties)
+        return _move(old, self.rows, scale, floor, ties)
 
 
 @jit
@@ -150,16 +149,22 @@ def _claim(rows: Rows, features: Hashes, label: int, amount: float) -> tuple[NDA
 
 
 @jit
-def _move(old: Rows, new: Rows, floor: np.float32, ties: float) -> int:
-    """Copy the rows that outweigh `floor`, and the share `ties` of those that equal it."""
-    values, moved = old.view(np.float32), 0
-    for i in range(len(old)):
-        key, weight = old[i, 0], abs(values[i, 1])
-        if key != 0 and (weight > floor or (weight == floor and key % 1024 < ties * 1024)):
-            slot = _probe(new, key)
+def _move(old: Rows, new: Rows, scale: np.float32, floor: np.float32, ties: float) -> int:
+    """Copy the rows that, once scaled, outweigh `floor`, and the share `ties` of those that equal it."""
+    values, new_values = old.view(np.float32), new.view(np.float32)
+    kept, moved = np.empty(_STRETCH, np.uint32), 0
+    for first in range(0, len(old), _STRETCH):
+        count = 0
+        for i in range(first, min(first + _STRETCH, len(old))):
+            key, weight = old[np.uint64(i), 0], abs(values[np.uint64(i), 1]) * scale
+            kept[np.uint64(count)] = i
+            count += (key != 0) & ((weight > floor) | ((weight == floor) & (key % 1024 < ties * 1024)))
+        for i in kept[:count]:
+            slot = _probe(new, old[i, 0])
             for column in range(old.shape[1]):
                 new[slot, column] = old[i, column]
-            moved += 1
+            new_values[slot, 1] *= scale
+        moved += count
     return moved
 
 

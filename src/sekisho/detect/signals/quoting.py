@@ -7,11 +7,15 @@ from typing import NamedTuple
 # All patterns see normalized text: lower case, with half-width punctuation.
 _AUTHOR_FIELD = r"from|差出人|送信者|送信元|von|de"
 _OTHER_FIELD = r"to|cc|sent|date|subject|宛先|送信日時|日時|日付|件名"
+# Each of these two begins with one fixed character, which makes the search many times faster.
 _START = re.compile(
-    rf"^[ \t]*(?:(?P<field>(?:{_AUTHOR_FIELD}|{_OTHER_FIELD}) ?:)|>|(?P<rule>-{{2,}} ?(?:original|forwarded"
-    r"|元のメッセージ|転送)|begin forwarded))|(?:wrote|書きました|のメール|のメッセージ) ?:[ \t]*$",
-    re.MULTILINE,
+    rf"\n[ \t]*(?:(?:{_AUTHOR_FIELD}|{_OTHER_FIELD}) ?:|>|(?P<rule>-{{2,}} ?(?:original|forwarded"
+    r"|元のメッセージ|転送)|begin forwarded))"
 )
+_WROTE = [
+    f"(?<={word}{gap}:)" for word in ("wrote", "書きました", "のメール", "のメッセージ") for gap in ("", " ")
+]
+_ATTRIBUTION = re.compile(rf":(?=[ \t]*$)(?:{'|'.join(_WROTE)})[ \t]*", re.MULTILINE)
 _STAMP = re.compile(r"\d{1,2}:\d\d|\d[/年-]\d\d?[/月-]\d|\S@\S")
 _FORWARD_RULE = re.compile(r"-{2,} ?(?:forwarded|転送)[^-]{0,20}(?:.|\n){0,120}?-{2,}|begin forwarded.*")
 _FROM_LINE = re.compile(rf"^[ \t>]*(?:{_AUTHOR_FIELD}) ?:(.*)", re.MULTILINE)
@@ -33,18 +37,20 @@ class Parts(NamedTuple):
 
 
 def split(text: str) -> Parts:
-    found = _START.search(text)
+    lines = "\n" + text
+    first = _START.search(lines)
+    found = _ATTRIBUTION.search(lines, 0, first.start() if first else len(lines)) or first
     if not found:
         return Parts(text)
-    start = text.rfind("\n", 0, found.start()) + 1
-    if not found["rule"]:
+    start = lines.rfind("\n", 0, found.start() + 1)
+    if found.lastgroup != "rule":
         start = _attribution_start(text, start)
     header = text[start : start + HEADER_CHARACTERS]
     rule = _FORWARD_RULE.match(header.lstrip())
     if rule:
         header = header.lstrip()[rule.end() :]
     end, listed = _HEADER_END.search(header), _RECIPIENT_LINE.search(header)
-    author_end = listed.start() if listed and listed.start() < 400 else max(found.end() - start, 0)
+    author_end = listed.start() if listed and listed.start() < 400 else max(found.end() - 1 - start, 0)
     author = header[:author_end]
     if named := _FROM_LINE.search(header, 0, max(author_end, 200)):
         author = named[1]
