@@ -35,6 +35,7 @@ Row = list[object]
 def configured(kind: Kind, postfix: Postfix) -> Site:
     values = {
         "domains": kind.domains,
+        "mode": kind.mode,
         "gateway": postfix.gateway,
         "training": {"archives": [str(kind.archive)]},
     }
@@ -57,8 +58,9 @@ def milter_rows(work: Path, postfix: Postfix, kind: Kind) -> list[Row]:
     socket = Path(postfix.gateway["milter"].removeprefix("unix:"))
     with Serve(configured(kind, postfix)) as serve:
         ours = cpu_for_each(postfix, mail, [serve.process.pid])
-        held = sum(len(serve.events("held", pid=worker)) for worker in serve.children("milter"))
-        note = f"{held / (len(mail) + WARM_UP):.1%} held; a worker owns {own_mb(serve, 'milter'):.0f} MB"
+        fate = "monitored" if kind.mode == "monitor" else "held"
+        held = sum(len(serve.events(fate, pid=worker)) for worker in serve.children("milter"))
+        note = f"{held / (len(mail) + WARM_UP):.1%} {fate}; a worker owns {own_mb(serve, 'milter'):.0f} MB"
     with rspamd.running(folder, str(socket), free_port(), lessons[::2], lessons[1::2]) as pids:
         theirs = cpu_for_each(postfix, mail, pids)
     classified = rspamd.classified(folder) / (len(mail) + WARM_UP)

@@ -29,6 +29,7 @@ class Kind:
     archive: Path  # mail that the site has yet to learn
     mail: list[Mail]
     lessons: list[bytes]  # other mail of the kind, for rspamd
+    mode: str = "enforce"
 
 
 def kinds(data: Path, work: Path, quick: bool) -> list[Kind]:
@@ -43,7 +44,10 @@ def _small(data: Path, work: Path, quick: bool) -> Kind:
 
 
 def _larger(data: Path, work: Path, small: Kind, quick: bool) -> Kind:
-    """SpamAssassin's wanted messages, each addressed as one of the Enron messages was."""
+    """SpamAssassin's wanted messages, each addressed as one of the Enron messages was.
+
+    They are strange to those recipients, and a fifth would be held. So they are judged in monitor mode.
+    """
     folders = sorted(harness.unpack(data, "spamassassin.tar.xz", work).glob("*ham*"))
     messages = [entry.raw for entry in read_archives(folders) if not entry.skip]
     random.Random(0).shuffle(messages)
@@ -51,7 +55,7 @@ def _larger(data: Path, work: Path, small: Kind, quick: bool) -> Kind:
         (envelope, _on_the_wire(_readdressed(raw, envelope)))
         for (envelope, _), raw in zip(small.mail[: 200 if quick else 1000], messages[LESSONS:], strict=False)
     ]
-    return replace(small, name="SpamAssassin", mail=mail, lessons=messages[:LESSONS])
+    return replace(small, name="SpamAssassin", mail=mail, lessons=messages[:LESSONS], mode="monitor")
 
 
 def _japanese(data: Path, work: Path, quick: bool) -> Kind:
