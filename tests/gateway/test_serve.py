@@ -284,6 +284,29 @@ def test_serve_rebuilds_a_model_of_another_layout_at_its_start(make_site, tmp_pa
         assert not is_model_outdated(site)
 
 
+def test_the_warm_up_leaves_a_worker_no_code_to_compile(make_site, tmp_path):
+    site, company = make_site(), Company(seed=1, domain="example.co.jp")
+    archive = write_mbox(tmp_path / "sent.mbox", company.sent_mail(count=400))
+    train(site, [archive])
+    # In a new process, since this one has loaded everything by now.
+    script = """if True:
+        import gc, sys, pathlib
+        from numba.core.dispatcher import Dispatcher
+        from sekisho.gateway import roles
+        from sekisho.mail.envelope import Envelope
+        site = roles.Site.open(pathlib.Path(sys.argv[1]))
+        def loaded():
+            return {(f.__name__, len(f.overloads)) for f in gc.get_objects() if isinstance(f, Dispatcher)}
+        roles.warm_up(site)
+        before = loaded()
+        envelope = Envelope("sato@example.co.jp", ("kato@alpha.example", "ito@example.co.jp"))
+        roles.site_judge(site).judge(envelope, sys.stdin.buffer.read())
+        assert before and loaded() == before, loaded() - before
+    """
+    raw = letter(b"The prices for next year.\r\n", "Content-Disposition: attachment; filename=prices.txt\r\n")
+    subprocess.run([sys.executable, "-c", script, site.home], input=raw, check=True)
+
+
 def test_the_pages_run_alone(site, cli):
     port = free_port()
     command = [sys.executable, "-m", "sekisho", "--home", site.home, "web", f"127.0.0.1:{port}"]

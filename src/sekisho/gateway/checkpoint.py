@@ -31,9 +31,7 @@ from sekisho.store.site import Site
 from sekisho.store.traffic import Flagged, Tally
 
 TRY_LATER = Reply(451, "4.3.0 The message cannot be checked just now; try again later")
-_SAMPLE = (
-    "Content-Type: text/plain; charset=utf-8\r\n\r\nA few words. 御社へお送りする資料です。\r\n".encode()
-)
+SAMPLE = "Content-Type: text/plain; charset=utf-8\r\n\r\nA few words. 御社へお送りする資料です。\r\n".encode()
 _MOST_UNLEARNED = 2000  # records kept while the database is away
 
 
@@ -282,10 +280,10 @@ class Checkpoint:
         self._tally.flush(self.site)
 
 
-def rehearse(site: Site, judge: Judge) -> None:
+def rehearse(site: Site, judge: Judge, sample: bytes = SAMPLE) -> None:
     """Judges a sample, so that no real message waits for a model to load, or is first to find it damaged."""
     judge.refresh()
-    judge.judge(Envelope(site.settings.administrator_address, ("sample@sample.invalid",)), _SAMPLE)
+    judge.judge(Envelope(site.settings.administrator_address, ("sample@sample.invalid",)), sample)
 
 
 def _without(addresses: tuple[str, ...], unwanted: Container[str]) -> tuple[str, ...]:

@@ -17,7 +17,7 @@ from sekisho.detect.progress import MODEL
 from sekisho.errors import SekishoError
 from sekisho.gateway import log, nights, notices, spam, upkeep
 from sekisho.gateway.board import Board, Seat
-from sekisho.gateway.checkpoint import Checkpoint, rehearse
+from sekisho.gateway.checkpoint import SAMPLE, Checkpoint, rehearse
 from sekisho.gateway.judging import site_judge
 from sekisho.gateway.listeners import Listeners
 from sekisho.gateway.metrics import serve_metrics
@@ -27,6 +27,16 @@ from sekisho.mail.organizations import Organizations
 from sekisho.store import models
 from sekisho.store.leases import LeaseTaken
 from sekisho.store.site import Site
+
+# HTML and attachments have code of their own, which takes seconds to compile the first time.
+_FULL_SAMPLE = b"\r\n--part\r\n".join(
+    (
+        b"Content-Type: multipart/mixed; boundary=part\r\n",
+        SAMPLE,
+        SAMPLE.replace(b"text/plain", b"text/html"),
+        b"Content-Disposition: attachment; filename=notes.txt\r\n" + SAMPLE,
+    )
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +57,7 @@ def check_policy(site: Site) -> None:
 def warm_up(site: Site) -> None:
     """Loads the code and dictionaries in the parent. Workers then share them, and start in milliseconds."""
     try:
-        rehearse(site, site_judge(site))
+        rehearse(site, site_judge(site), _FULL_SAMPLE)
     except SekishoError as error:
         log.warning("fault", cause=str(error))
     finally:
