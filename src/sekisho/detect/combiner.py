@@ -14,7 +14,7 @@ from sekisho.detect.train.slips import KINDS, SHARES
 from sekisho.learn import boosting
 from sekisho.learn.boosting import Trees
 
-ROUNDS = 200
+ROUNDS = 260
 REFIT_SHARE = 0.15  # of the lessons are new before the trees are fitted again
 RECENT_SHARE, MOST_RECENT = 0.3, 2000  # of people's messages, kept back to set the thresholds
 REAL_WEIGHT, BYSTANDER_WEIGHT, MISTAKES_WEIGHT = 4.0, 0.1, 2.0
