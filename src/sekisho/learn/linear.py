@@ -6,8 +6,9 @@ for a text does not grow with the number of classes.
 """
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,12 +45,10 @@ class Linear:
         distinct, values, rivals = _terms(self.vocabulary.rows, self.vocabulary.total(_WORDS), words)
         return Terms(distinct, values, rivals.tolist())
 
-    def margin(self, terms: Terms, label: int) -> float:
-        return self.fit(terms, label)[0]
-
-    def fit(self, terms: Terms, label: int) -> tuple[float, float]:
-        """The margin, and the share of the text that speaks for the class."""
-        return _fit(self.weights.rows, terms.words, terms.values, label)
+    def fits(self, terms: Terms, labels: Sequence[int]) -> list[list[float]]:
+        """For each class the margin, and the share of the text that speaks for it."""
+        found = _fits(self.weights.rows, terms.words, terms.values, np.array(labels, np.int64))
+        return cast("list[list[float]]", found.tolist())
 
     def note(self, terms: Terms, labels: list[int]) -> None:
         """Count a text's words, and let them point to its classes."""
@@ -57,12 +56,17 @@ class Linear:
         _note(self.vocabulary.rows, slots, np.array(labels, np.uint32))
         self.vocabulary.add_total(_WORDS, 1)
 
-    def learn(self, terms: Terms, label: int, target: float, caution: float) -> None:
-        """Move a class's margin towards `target`, unless it is beyond it already. `caution` is AROW's r."""
-        error = target - self.margin(terms, label)
-        if error * math.copysign(1, target) > _SLACK:
-            slots = self.weights.claim(terms.words, label)
-            _update(self.weights.rows, slots, terms.values, error, caution)
+    def learn(self, terms: Terms, goals: Mapping[int, tuple[float, float]]) -> None:
+        """Move each class's margin towards its target, unless it is beyond it already.
+
+        A goal is that target and a caution, which is AROW's r.
+        """
+        fits = self.fits(terms, list(goals))
+        for (label, (target, caution)), (margin, _) in zip(goals.items(), fits, strict=True):
+            error = target - margin
+            if error * math.copysign(1, target) > _SLACK:
+                slots = self.weights.claim(terms.words, label)
+                _update(self.weights.rows, slots, terms.values, error, caution)
 
 
 @jit
@@ -131,14 +135,16 @@ def _note(vocabulary: Rows, slots: Slots, labels: Rows) -> None:
 
 
 @jit
-def _fit(weights: Rows, words: Hashes, values: Floats, label: int) -> tuple[float, float]:
-    slots, numbers = find(weights, words, label), weights.view(np.float32)
-    margin = share = 0.0
-    for i in range(len(slots)):
-        part = numbers[slots[i], _WEIGHT] * values[i]
-        margin += part
-        share += (part > 0) * values[i] ** 2
-    return margin, share
+def _fits(weights: Rows, words: Hashes, values: Floats, labels: Slots) -> NDArray[np.float64]:
+    found, numbers = np.empty((len(labels), 2)), weights.view(np.float32)
+    for number in range(len(labels)):
+        slots, margin, share = find(weights, words, labels[number]), 0.0, 0.0
+        for i in range(len(slots)):
+            part = numbers[slots[i], _WEIGHT] * values[i]
+            margin += part
+            share += (part > 0) * values[i] ** 2
+        found[number, 0], found[number, 1] = margin, share
+    return found
 
 
 @jit

@@ -103,23 +103,21 @@ class Cascade:
     def signals(self, content: Content, organizations: Sequence[str]) -> NDArray[np.float32]:
         """A row of `SIGNALS` for each organization, with NaN where there is no classifier."""
         osb, entropy = self._count(content)
-        linear = self._linear
-        terms = linear.terms(content.hashes[:MAX_WORDS])
-        outside = osb.outside()
-        shared = (outside, entropy.outside(), linear.margin(terms, _EXTERNAL), linear.margin(terms, _OMEGA))
-        rivals = sorted(((linear.margin(terms, label), label) for label in terms.rivals), reverse=True)
-        rows: dict[str, tuple[float, ...]] = {}
-        for name in dict.fromkeys(organizations):
-            label = _label(name)
-            rival = max(0.0, next((margin for margin, other in rivals if other != label), 0.0))
-            if size := self._size(label):
-                fit = linear.fit(terms, label)
-                rows[name] = (osb.toward(label), entropy.toward(label), *fit, fit[0] - rival, rival, size)
+        terms = self._linear.terms(content.hashes[:MAX_WORDS])
+        sizes = {label: self._size(label) for label in map(_label, organizations)}
+        labels = list({_EXTERNAL, _OMEGA, *terms.rivals, *filter(sizes.get, sizes)})
+        fits = dict(zip(labels, self._linear.fits(terms, labels), strict=True))
+        shared = (osb.outside(), entropy.outside(), fits[_EXTERNAL][0], fits[_OMEGA][0])
+        rows: dict[int, tuple[float, ...]] = {}
+        for label, size in sizes.items():
+            rival = max([0.0, *[fits[other][0] for other in terms.rivals if other != label]])
+            if size:
+                lead = fits[label][0] - rival
+                rows[label] = (osb.toward(label), entropy.toward(label), *fits[label], lead, rival, size)
             else:
-                rows[name] = (*[nan] * 5, rival, 0)
-        return np.array([(*shared, *rows[name]) for name in organizations], np.float32).reshape(
-            -1, len(SIGNALS)
-        )
+                rows[label] = (*[nan] * 5, rival, 0)
+        found = [(*shared, *rows[_label(name)]) for name in organizations]
+        return np.array(found, np.float32).reshape(-1, len(SIGNALS))
 
     def permits(self, content: Content, organizations: Sequence[str]) -> list[Ruling]:
         """The paper's rule, for each organization."""
@@ -189,13 +187,14 @@ class Cascade:
         for example in examples:
             labels = list(dict.fromkeys(map(_label, example.organizations)))
             terms = self._linear.terms(example.content.hashes[:MAX_WORDS])
-            self._linear.learn(terms, _EXTERNAL, 1.0 if labels else -1.0, _BROAD_CAUTION)
+            goals = {_EXTERNAL: (1.0 if labels else -1.0, _BROAD_CAUTION)}
             if labels:
                 small = any(map(self._is_small, example.organizations))
-                self._linear.learn(terms, _OMEGA, 1.0 if small else -1.0, _BROAD_CAUTION)
-                for label in dict.fromkeys(labels + terms.rivals):
-                    self._linear.learn(terms, label, 1.0 if label in labels else _RIVAL_TARGET, _CAUTION)
+                goals[_OMEGA] = 1.0 if small else -1.0, _BROAD_CAUTION
+                for label in labels + terms.rivals:
+                    goals[label] = 1.0 if label in labels else _RIVAL_TARGET, _CAUTION
                 self._add(example.content, [_EXTERNAL, *labels, *[_OMEGA] * small])
+            self._linear.learn(terms, goals)
             self._linear.note(terms, labels)
         lacking = int(max(self._size(_EXTERNAL), _LEAST_STEP) - self._size(_INTERNAL))
         for example in confidential(examples, max(lacking, len(examples) // 10, 1)):

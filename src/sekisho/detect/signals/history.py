@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from sekisho.detect.signals.candidates import candidates, is_contact, leading
 from sekisho.detect.signals.circles import CIRCLE, circle
 from sekisho.detect.signals.columns import COLUMN, SORT_PROFILE, Rows
 from sekisho.detect.signals.companions import FELLOWSHIP, HABIT_WIDTH, HABITS, fellowship, habits
@@ -10,7 +11,7 @@ from sekisho.detect.signals.hearsay import HEARSAY, Clues, hearsay
 from sekisho.detect.signals.likeness import Numbers, Probe, survey
 from sekisho.detect.signals.memory import BUSINESS, FIRST_CONTACTS, INWARD, PRIVATE, Tables, pair
 from sekisho.detect.signals.profiles import PROFILE, PROFILE_WIDTH, profiles
-from sekisho.detect.signals.standing import STANDING, Row, Target, Votes, ballots, candidates, standing
+from sekisho.detect.signals.standing import STANDING, Row, Target, Votes, ballots, standing
 from sekisho.jit import jit
 
 RIVALS = 3
@@ -26,35 +27,23 @@ _HEARSAY, _CIRCLE, _STANDING, _HABITS, _FELLOWSHIP = (
 def consult(
     t: Tables, cutoff: int, sender: int, terms: Numbers, channels: NDArray[np.int8]
 ) -> tuple[Probe, Votes, Numbers, Votes, Rows]:
-    """The probe and its ballots; the candidates and their votes, likeliest first; and the SORT_PROFILE
-    of each of SORTS and of the rivals, who are the likeliest of the sender's own contacts."""
+    """The probe and its ballots; the leading candidates and their votes, likeliest first; and the
+    SORT_PROFILE of each of SORTS and of the rivals, who are the likeliest of the sender's own contacts."""
     probe = survey(t, cutoff, sender, terms, channels)
     votes = ballots(t, probe)
-    found, shares = candidates(t, probe, votes)
-    order = np.empty(len(shares), np.int64)
-    for number in range(len(shares)):
-        at = number
-        while at and shares[order[at - 1]] < shares[number]:
-            order[at] = order[at - 1]
-            at -= 1
-        order[at] = number
-    ranked, ranked_shares = np.empty_like(found), np.empty_like(shares)
+    leaders, shares = leading(*candidates(t, probe, votes))
     keys, count = np.empty(len(SORTS) + RIVALS, np.int64), len(SORTS)
     for at in range(len(SORTS)):
         keys[at] = pair(sender, SORTS[at])
-    for at in range(len(order)):
-        number = order[at]
-        ranked_shares[at] = shares[number]
-        for column in range(3):
-            ranked[at, column] = found[number, column]
-        if count < len(keys) and found[number, 1] and found[number, 2]:
-            keys[count] = found[number, 0]
+    for at in range(len(shares)):
+        if count < len(keys) and is_contact(leaders, at):
+            keys[count] = leaders[at, 0]
             count += 1
     profiled, chosen = profiles(t, probe, keys[:count]), np.empty((count, len(_SORT_COLUMNS)), np.float32)
     for at in range(count):
         for column in range(len(_SORT_COLUMNS)):
             chosen[at, column] = profiled[at, _SORT_COLUMNS[column]]
-    return probe, votes, ranked, ranked_shares, chosen
+    return probe, votes, leaders, shares, chosen
 
 
 @jit

@@ -12,6 +12,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA, Prefix
 
 from sekisho.detect.record import TO, Addressee
+from sekisho.detect.signals.candidates import LIKELIEST
 from sekisho.detect.signals.columns import COLUMN, SIGNALS, Rows, derive
 from sekisho.detect.signals.context import Context
 from sekisho.detect.signals.enclosures import FILE, Enclosure
@@ -25,7 +26,6 @@ from sekisho.detect.signals.standing import Row, Target
 from sekisho.detect.signals.terms import MENTIONED, Channel, fact, file_query, message_query
 from sekisho.mail.organizations import INTERNAL, Organizations
 
-CANDIDATES = 8
 FELLOWS = 6  # how many of the other recipients are looked at closely
 _FILE = slice(COLUMN[FILE[0]], COLUMN[FILE[-1]] + 1)
 _UNKNOWN = np.full((1, len(SIGNALS)), nan, np.float32)
@@ -54,7 +54,7 @@ class Scene:
         self._probe, self._votes, found, votes, profiled = consult(t, cutoff, sender, *message_query(reading))
         addresses, organizations, uses = found.T.tolist()
         # Those whom similar mail went to, the likeliest first.
-        self._candidates = list(zip(addresses, organizations, votes[:CANDIDATES].tolist(), strict=False))
+        self._candidates = list(zip(addresses, organizations, votes[:LIKELIEST].tolist(), strict=False))
         book = [at for at, used in enumerate(uses) if used and organizations[at]]
         # The sender's own recent contacts and their uses, in the same order.
         self.contacts: dict[int, int] = {addresses[at]: uses[at] for at in book}

@@ -17,7 +17,6 @@ STANDING = tuple(f"{side}_{name}" for side in SIDES for name in ("vote", *(c.nam
 STANDING_WIDTH = len(STANDING)
 GREETING, AUTHOR, THREAD, FILE = (int(Channel[name]) for name in ("GREETING", "AUTHOR", "THREAD", "FILE"))
 LOOKED_AT = 40  # recipients of a remembered message, and messages of a recipient
-MOST_CANDIDATES = 1024
 Row = NDArray[np.float32]  # from a block's first column on, and unknown (NaN) until it is filled
 Votes = NDArray[np.float64]
 
@@ -78,25 +77,3 @@ def standing(t: Tables, probe: Probe, votes: Votes, target: Target, row: Row) ->
                     found[side, 1 + channel] = max(found[side, 1 + channel], probe.alike[at, channel])
     for column in range(STANDING_WIDTH):
         row[column] = found[column // (CHANNELS + 1), column % (CHANNELS + 1)]
-
-
-@jit
-def candidates(t: Tables, probe: Probe, votes: Votes) -> tuple[Numbers, Votes]:
-    """Everyone whom the neighbours went to: address, organization and uses by this sender, and vote."""
-    slots, count, total = np.zeros(2 * MOST_CANDIDATES, np.uint16), 0, total_of(votes)
-    found, shares = np.empty((MOST_CANDIDATES, 3), np.int64), np.empty(MOST_CANDIDATES)
-    for at, message in enumerate(probe.neighbours):
-        first = t.recipient_starts[message]
-        for entry in range(first, min(t.recipient_starts[message + 1], first + LOOKED_AT // 4)):
-            slot = t.addresses[entry] & (len(slots) - 1)
-            while slots[slot] and found[slots[slot] - 1, 0] != t.addresses[entry]:
-                slot = (slot + 1) & (len(slots) - 1)
-            if not slots[slot]:
-                if count == MOST_CANDIDATES:
-                    continue
-                found[count, 0], found[count, 1] = t.addresses[entry], t.organizations[entry]
-                found[count, 2], shares[count], slots[slot] = 0, 0.0, count + 1
-                count += 1
-            shares[slots[slot] - 1] += votes[at] / total
-            found[slots[slot] - 1, 2] += t.senders[message] == probe.sender
-    return found[:count], shares[:count]
