@@ -8,6 +8,7 @@ from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 ROOT = Path(__file__).parents[2]
 SOURCES = sorted((ROOT / "src").rglob("*.py"))
@@ -38,7 +39,8 @@ def test_the_dependencies_are_exactly_what_is_imported():
     providers = packages_distributions()
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
     imported = {distribution(providers.get(module, [module])[0]) for module in libraries}
-    assert imported == set(map(distribution, declared))
+    here = [each for each in declared if not (marker := Requirement(each).marker) or marker.evaluate()]
+    assert imported == set(map(distribution, here))
 
 
 @pytest.mark.parametrize(
