@@ -82,6 +82,20 @@ def test_neighbours_and_profiles_agree_with_plain_sums(seed, count, cutoff):
             assert np.isnan(row[1:]).all()
 
 
+def test_a_profile_does_not_depend_on_the_key_before_it():
+    went = [RECIPIENTS[at] for at in (0, 1, 1, 0)] + [RECIPIENTS[at] for at in (0, 1, 0, 1, 1, 0)]
+    traces = [
+        Trace(at * DAY, SENDERS[0], (Addressee(address),), np.array([at], np.uint32))
+        for at, address in enumerate(went)
+    ]
+    t = Memory.empty().extended(traces, ORGANIZATIONS).indexed().tables
+    keys = np.array([fact(name) for name in (*RECIPIENTS[:2], "y.example", "z.example", "x.example")])
+    for cutoff in range(len(went) + 1):
+        probe = likeness.survey(t, cutoff, fact(SENDERS[0]), np.array([1, 6]), np.ones(2, np.int8))
+        alone = [profiles(t, probe, keys[at : at + 1])[0] for at in range(len(keys))]
+        np.testing.assert_array_equal(profiles(t, probe, keys), alone)
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_a_text_hashes_as_its_words_do(seed):
     rng = np.random.default_rng(seed)

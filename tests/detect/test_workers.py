@@ -1,7 +1,10 @@
 """One process, several, and a real Dask cluster give the same model."""
 
 import os
+import select
 import signal
+import subprocess
+import sys
 
 import pytest
 from support.sent_mail import archive, model_bytes, usual_mail
@@ -44,6 +47,34 @@ def test_a_killed_worker_is_replaced_but_not_for_ever(tmp_path):
     assert (tmp_path / "killed").exists()
     with pytest.raises(SekishoError, match="lost a worker 3 times"):
         list(Pool(2).map(job, ((n, None) for n in numbers)))
+
+
+ORPHANS = """
+import os, time
+from sekisho.detect.train.pool import Pool
+
+def job(number):
+    time.sleep(0.05)
+    return os.getpid(), bytes(1_000_000)  # more than a pipe holds
+
+for worker, _ in Pool(2).map(job, ((n,) for n in range(100_000))):
+    print(worker, flush=True)
+"""
+
+
+def test_workers_end_when_their_parent_is_killed():
+    with subprocess.Popen([sys.executable, "-c", ORPHANS], stdout=subprocess.PIPE) as parent:
+        workers = set()
+        while len(workers) < 2:
+            workers.add(int(parent.stdout.readline()))
+        handles = list(map(os.pidfd_open, workers))
+        parent.kill()
+    for handle in handles:
+        has_ended = select.select([handle], [], [], 30)[0]
+        if not has_ended:
+            signal.pidfd_send_signal(handle, signal.SIGKILL)
+        os.close(handle)
+        assert has_ended
 
 
 def test_dask_gives_the_same_model_though_a_worker_is_killed(alone, make_site, monkeypatch):

@@ -106,11 +106,11 @@ class Assessor:
         scene, rows = self._rows(record, targets)
         odds = combiner.log_odds(rows)
         to_hold, to_flag = self._cuts[is_robot(record.sender, self._robots)]
-        by_file = (odds > to_flag) & (rows[:, COLUMN["file_doubt"]] > 0)
-        if by_file.any():
+        by_file = [False] * len(targets)
+        if record.files and (doubted := (odds > to_flag) & (rows[:, COLUMN["file_doubt"]] > 0)).any():
             # A file is to blame if the message would have fared better without its attachments.
             bare = combiner.log_odds(self._rows(replace(record, files=()), targets)[1])
-            by_file &= bare <= np.where(odds > to_hold, to_hold, to_flag)
+            by_file = (doubted & (bare <= np.where(odds > to_hold, to_hold, to_flag))).tolist()
         found, wrong_file = {}, None
         for entry, row, each, is_by_file in zip(targets, rows, odds.tolist(), by_file, strict=True):
             risk = 1 / (1 + exp(-each))

@@ -24,7 +24,7 @@ class Trees(NamedTuple):
 
     def scores(self, rows: NDArray[np.float32]) -> NDArray[np.float64]:
         """The log odds of the positive class, less a constant."""
-        return _scores(read_only(self.nodes), read_only(self.roots), read_only(np.ascontiguousarray(rows)))
+        return _scores(self.nodes, self.roots, np.ascontiguousarray(rows))
 
 
 @jit
@@ -125,4 +125,4 @@ def _export(trees: list[dict[str, Any]], features: NDArray[np.int64], cuts: NDAr
     nodes = np.zeros(len(left), NODE)
     nodes["value"] = np.where(is_split, cuts[split, last], condition)
     nodes["feature"], nodes["left"] = features[split], (left + roots.repeat(sizes)) * is_split
-    return Trees(nodes, roots)
+    return Trees(read_only(nodes), read_only(roots))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+from numba.np.unsafe.ndarray import to_fixed_tuple
 from numpy.typing import NDArray
 
 from sekisho.detect.classifiers import cascade
@@ -15,7 +16,8 @@ from sekisho.detect.signals.enclosures import FILE
 from sekisho.detect.signals.hearsay import HEARSAY
 from sekisho.detect.signals.profiles import PROFILE
 from sekisho.detect.signals.standing import STANDING
-from sekisho.detect.signals.summaries import SUMMARIES, Clues
+from sekisho.detect.signals.summaries import SUMMARIES, Clues, summaries
+from sekisho.jit import jit
 
 Rows = NDArray[np.float32]
 
@@ -67,14 +69,22 @@ _SPARED = re.compile(
 )
 FITTED = [at for at, name in enumerate(SIGNALS) if name in (*FILE, *_LEADS) or not _SPARED.match(name)]
 _CLUES, _SUMMARIES = np.array([COLUMN[name] for name in Clues._fields]), COLUMN[SUMMARIES[0]]
+_CLUE_COUNT = len(_CLUES)
 _MORE, _LESS = (np.array([COLUMN[names[side]] for names in _LEADS.values()]) for side in (0, 1))
 
 
+@jit
 def derive(rows: Rows) -> None:
     """Fills in the signals that are made of others. The content signals stay unknown until `add_content`."""
-    clues = np.fmax(rows.take(_CLUES, 1), 0).tolist()
-    rows[:, _SUMMARIES : -len(_LEADS)] = [Clues._make(row).summaries() for row in clues]
-    rows[:, -len(_LEADS) :] = rows.take(_MORE, 1) - rows.take(_LESS, 1)
+    known = np.empty(_CLUE_COUNT)
+    for row in rows:
+        for at in range(_CLUE_COUNT):
+            known[at] = row[_CLUES[at]] if row[_CLUES[at]] > 0 else 0
+        clues = Clues(*to_fixed_tuple(known, _CLUE_COUNT))  # type: ignore[call-arg]
+        for at, summary in enumerate(summaries(clues)):
+            row[_SUMMARIES + at] = summary
+        for at in range(len(_MORE)):
+            row[at - len(_MORE)] = row[_MORE[at]] - row[_LESS[at]]
 
 
 def add_content(rows: Rows, model: cascade.Cascade, content: Content, organizations: Sequence[str]) -> None:

@@ -24,7 +24,6 @@ def profiles(t: Tables, probe: Probe, keys: NDArray[np.int64]) -> NDArray[np.flo
     seen, best = np.zeros(len(probe.terms), np.uint8), np.empty(CHANNELS)
     now = t.days[probe.cutoff - 1] if probe.cutoff else 0.0
     starts, ends = spans(t.postings, keys, probe.cutoff)
-    previous = -1
     for number in range(len(keys)):
         start, end = starts[number], ends[number]
         rows[number, 0] = end - start
@@ -32,9 +31,7 @@ def profiles(t: Tables, probe: Probe, keys: NDArray[np.int64]) -> NDArray[np.flo
             continue
         oldest, newest = t.postings[start] & DOCUMENT_MASK, t.postings[end - 1] & DOCUMENT_MASK
         # An address that one sender alone writes to, and its organization, have the very same messages.
-        same = oldest + newest == previous and rows[number - 1, 0] == end - start
-        previous = oldest + newest
-        if same:
+        if number and _are_same(t, start, end, starts[number - 1], ends[number - 1]):
             for column in range(PROFILE_WIDTH):
                 rows[number, column] = rows[number - 1, column]
             continue
@@ -61,6 +58,17 @@ def profiles(t: Tables, probe: Probe, keys: NDArray[np.int64]) -> NDArray[np.flo
             rows[number, 1 + len(found) + channel] = best[channel]
         seen.fill(0)
     return rows
+
+
+@inner_jit
+def _are_same(t: Tables, start: int, end: int, other_start: int, other_end: int) -> bool:
+    """Whether two spans agree in all that a profile looks at."""
+    if end - start != other_end - other_start:
+        return False
+    differences = t.postings[start] ^ t.postings[other_start]
+    for back in range(1, min(end - start, PROFILED) + 1):
+        differences |= t.postings[end - back] ^ t.postings[other_end - back]
+    return not differences & DOCUMENT_MASK
 
 
 @inner_jit

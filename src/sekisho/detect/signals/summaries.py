@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sekisho.detect.signals.context import BY_SENDER, NOBODY_QUOTED, OUTSIDER
 from sekisho.detect.signals.names import COMPANY_FITS, INITIAL_FITS, NAME_FITS
+from sekisho.jit import inner_jit
 
 SUMMARIES = (
     "tie", "tie_in_reply", "tie_in_outside_reply", "greeting_doubt", "lone_greeting_doubt",
@@ -45,34 +46,34 @@ class Clues(NamedTuple):
     address_vote: float
     recent_share: float
 
-    def summaries(self) -> tuple[float, ...]:
-        quoted = max(self.author_fit, self.audience_fit)
-        # The strongest single thing that ties the recipient to this message.
-        tie = 2 * (self.greeting_fit == INITIAL_FITS) + max(
-            quoted / 2.5,
-            self.rare_name_in_fresh,
-            self.rare_name_in_quotes,
-            self.rare_company_in_fresh,
-            self.rare_company_in_quotes,
-            self.kin,
-            self.namesake,
-            FIRM_TIE * (self.greeting_fit == NAME_FITS or self.organization_place > 0),
-            FIRM_TIE * max(self.known_greeting, self.firm_thread),
-        )
-        answers = self.author_kind not in (NOBODY_QUOTED, BY_SENDER) and not self.forward
-        is_greeted = self.greeting_fit >= COMPANY_FITS or self.known_greeting > 0
-        doubt = self.greeting_is_name * (
-            -1 if is_greeted else -0.3 if self.greeting_fit == INITIAL_FITS else 1
-        )
-        together = max(self.firm_follows_most, self.known_best_overlap, min(self.same_organization, 1))
-        return (
-            tie,
-            max(quoted, 3 * self.organization_place) if answers else nan,
-            tie if answers and self.author_kind == OUTSIDER else nan,
-            doubt if self.greeted else nan,
-            doubt * (1 + self.spelled) if self.greeted and self.others_greeting_fit < NAME_FITS else nan,
-            together + tie / FIRM_TIE if self.listed > 1 else nan,
-            self.firm_thread - max(self.rivals_thread, self.colleagues_thread, self.others_thread),
-            log((self.organization_vote + 1e-4) / (self.recent_share + 0.003)),
-            log(self.address_vote + 1e-4) + tie / 2,
-        )
+
+@inner_jit
+def summaries(clues: Clues) -> tuple[float, ...]:
+    quoted = max(clues.author_fit, clues.audience_fit)
+    # The strongest single thing that ties the recipient to this message.
+    tie = 2 * (clues.greeting_fit == INITIAL_FITS) + max(
+        quoted / 2.5,
+        clues.rare_name_in_fresh,
+        clues.rare_name_in_quotes,
+        clues.rare_company_in_fresh,
+        clues.rare_company_in_quotes,
+        clues.kin,
+        clues.namesake,
+        FIRM_TIE * (clues.greeting_fit == NAME_FITS or clues.organization_place > 0),
+        FIRM_TIE * max(clues.known_greeting, clues.firm_thread),
+    )
+    answers = clues.author_kind not in (NOBODY_QUOTED, BY_SENDER) and not clues.forward
+    is_greeted = clues.greeting_fit >= COMPANY_FITS or clues.known_greeting > 0
+    doubt = clues.greeting_is_name * (-1 if is_greeted else -0.3 if clues.greeting_fit == INITIAL_FITS else 1)
+    together = max(clues.firm_follows_most, clues.known_best_overlap, min(clues.same_organization, 1))
+    return (
+        tie,
+        max(quoted, 3 * clues.organization_place) if answers else nan,
+        tie if answers and clues.author_kind == OUTSIDER else nan,
+        doubt if clues.greeted else nan,
+        doubt * (1 + clues.spelled) if clues.greeted and clues.others_greeting_fit < NAME_FITS else nan,
+        together + tie / FIRM_TIE if clues.listed > 1 else nan,
+        clues.firm_thread - max(clues.rivals_thread, clues.colleagues_thread, clues.others_thread),
+        log((clues.organization_vote + 1e-4) / (clues.recent_share + 0.003)),
+        log(clues.address_vote + 1e-4) + tie / 2,
+    )

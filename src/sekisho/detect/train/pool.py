@@ -1,12 +1,15 @@
 """Where import and training run: in this process, on every core or on Dask, with the same result."""
 
 import gc
+import os
 import pickle
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from itertools import chain, islice
+from threading import Thread
 from typing import Any, TypeVar
 
 from joblib import Parallel, cpu_count, delayed, parallel_config
@@ -66,9 +69,10 @@ class Pool:
         self, function: Callable[..., Any], left: deque[tuple[Job, Future[bytes]]], backend: str
     ) -> None:
         lost: tuple[type[BaseException], ...] = (BrokenExecutor, *self._faults)
-        options = (
-            {"n_jobs": self._processes, "max_nbytes": MAPPED_FROM} if backend == "loky" else {"n_jobs": -1}
-        )
+        options: dict[str, Any] = {"n_jobs": -1}
+        if backend == "loky":
+            options = {"n_jobs": self._processes, "max_nbytes": MAPPED_FROM}
+            options |= {"initializer": _end_with, "initargs": (os.getpid(),)}
         failure: BaseException
         for _ in range(ATTEMPTS):
             try:
@@ -87,6 +91,17 @@ class Pool:
                 break
         for _, result in left:
             result.set_exception(failure)
+
+
+def _end_with(parent: int) -> None:
+    """A worker whose parent is killed would wait for ever to hand in its result."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    Thread(target=watch, daemon=True).start()
 
 
 def _packed(function: Callable[..., Any], *arguments: Any) -> bytes:
