@@ -8,7 +8,6 @@ import resource
 import shutil
 import subprocess
 import sys
-import tarfile
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -51,8 +50,9 @@ def unpack(data: Path, name: str, into: Path) -> Path:
         sys.exit(f"{archive} is missing: --data must name the folder that holds {name}")
     target = into / name.removesuffix(".xz").removesuffix(".tar")
     if name.endswith(".tar.xz"):
-        with tarfile.open(archive) as tar:
-            tar.extractall(target, filter="data")
+        # Not tarfile, which has no safe extraction in Debian 12's Python.
+        target.mkdir(parents=True, exist_ok=True)
+        subprocess.run(["tar", "--no-same-owner", "-xf", archive, "-C", target], check=True)
         members = list(target.iterdir())
         return members[0] if len(members) == 1 else target
     with lzma.open(archive) as packed, target.open("wb") as plain:
