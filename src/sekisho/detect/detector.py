@@ -27,8 +27,12 @@ class Detector:
     def refresh(self) -> None:
         version = models.current_version(self._site, MODEL)
         if version != self._version:
-            with self._loading:
-                self._version, self._assessor = version, None
+            fresh = None
+            try:
+                fresh = self._assessor and self._load()  # meanwhile, the old model goes on judging
+            finally:
+                with self._loading:
+                    self._version, self._assessor = version, fresh
 
     def assess(self, envelope: Envelope, message: Message) -> dict[str, Assessment]:
         """By canonical address, for the external recipients."""
@@ -43,11 +47,13 @@ class Detector:
     def _loaded(self) -> "Assessor | None":
         with self._loading:
             if self._assessor is None and self._version is not None:
-                # Imported here because it starts numba, which a site with no model does not need.
-                from sekisho.detect.assessor import Assessor
-                from sekisho.detect.model import Model
-
-                if stored := models.load(self._site, MODEL):
-                    settings = self._site.settings
-                    self._assessor = Assessor(Model.from_stored(stored, settings), settings)
+                self._assessor = self._load()
             return self._assessor
+
+    def _load(self) -> "Assessor | None":
+        # Imported here because it starts numba, which a site with no model does not need.
+        from sekisho.detect.assessor import Assessor
+        from sekisho.detect.model import Model
+
+        stored, settings = models.load(self._site, MODEL), self._site.settings
+        return Assessor(Model.from_stored(stored, settings), settings) if stored else None
