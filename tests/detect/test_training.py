@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import replace
+from threading import Thread
 
 import pytest
 from support.held import ADMINISTRATOR
@@ -147,6 +148,22 @@ def test_a_night_learns_only_what_is_new_and_goes_live_by_itself(young):
     assert detector.knows(f"sato+tag@{DOMAIN}", KIM)
 
 
+def test_the_old_model_answers_while_the_new_one_loads(young, monkeypatch):
+    detector, sender, load, answers = Detector(young), f"sato@{DOMAIN}", models.load, []
+    assert not detector.knows(sender, KIM)
+    learn(young, [note("sato", KIM)])
+
+    def ask_and_load(*arguments):
+        asking = Thread(target=lambda: answers.append(detector.knows(sender, KIM)), daemon=True)
+        asking.start()
+        asking.join(20)
+        return load(*arguments)
+
+    monkeypatch.setattr(models, "load", ask_and_load)
+    detector.refresh()
+    assert (answers, detector.knows(sender, KIM)) == ([False], True)
+
+
 def test_a_rebuild_gives_the_same_bytes_whatever_the_order_of_import(site, make_site):
     mail = usual_mail(110, days=200)
     learn(site, mail)
@@ -249,6 +266,14 @@ def test_a_model_that_fails_its_check_needs_force_and_can_be_taken_back(site, cl
     assert cli("--home", site.home, "model", "restore").out == "Model 1 is live.\n"
     listed = cli("--home", site.home, "model", "list", "--json").json
     assert [(each["state"], each["messages"]) for each in listed] == [("live", 110), ("previous", 270)]
+
+
+def test_a_model_of_another_layout_is_rebuilt_and_cannot_be_restored(young, cli):
+    live, expected = models.load(young, MODEL), model_bytes(young)
+    models.publish(young, MODEL, live.arrays, live.meta | {"layout": "older", "basis": "older"})
+    assert training.train(young).rebuilt and model_bytes(young) == expected
+    refused = cli("--home", young.home, "model", "restore")
+    assert (refused.status, "another version" in refused.err, model_status(young)["version"]) == (1, True, 3)
 
 
 @pytest.mark.parametrize("name", ["Kim@Mail.Delta.example", "delta.example", "@delta.example"])

@@ -6,6 +6,7 @@ import typer
 
 from sekisho.cli.context import open_site, operator
 from sekisho.cli.output import JsonOption, local_time, print_json, print_remark, print_table, print_text
+from sekisho.errors import SekishoError
 
 app = typer.Typer()
 
@@ -105,10 +106,13 @@ def list_models(json: JsonOption = False) -> None:
 @app.command()
 def restore() -> None:
     """Make the previous model live again. A second call undoes the first."""
+    from sekisho.detect.model import layout
     from sekisho.detect.progress import MODEL
     from sekisho.store import audit, models
 
     site = open_site()
+    if any(info.meta.get("layout") != layout() for info in models.versions(site, MODEL)[1:]):
+        raise SekishoError("the previous model was made by another version of Sekisho, so the live one stays")
     version = models.restore_previous(site, MODEL)
     audit.record(site, operator(), "restore-model", detail=f"version {version}")
     print_text(f"Model {version} is live.")
