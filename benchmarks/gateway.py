@@ -7,8 +7,8 @@ import signal
 import statistics
 import sys
 import time
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
@@ -27,6 +27,7 @@ from support.postfix import Postfix, is_listening
 from support.sink import free_port, wait_until
 
 ROUNDS = 3
+TURN = 500  # messages
 IDLE = "Stock aiosmtpd that does nothing"
 
 Row = list[object]
@@ -77,27 +78,46 @@ def milter_rows(work: Path, postfix: Postfix, kind: Kind) -> list[Row]:
     ]
 
 
-def as_filter(postfix: Postfix, kind: Kind, rounds: int) -> dict[str, tuple[float, float]]:
-    """For each filter, the medians of its messages a second and of its CPU for each."""
-    mail, site, rates, costs = kind.mail, configured(kind, postfix), defaultdict(list), defaultdict(list)
+def as_filter(
+    ours: Postfix, theirs: Postfix, kind: Kind, rounds: int
+) -> dict[str, list[tuple[float, float]]]:
+    """For each filter and round, its messages a second and its CPU for each."""
+    mail, site, found = kind.mail, configured(kind, ours), defaultdict(list)
 
-    def measure(name: str, pids: Sequence[int]) -> None:
-        offer(postfix, mail[:WARM_UP])
-        before = sum(map(cpu_seconds, pids))
-        rates[name].append(len(mail) / offer(postfix, mail))
-        costs[name].append(1000 * (sum(map(cpu_seconds, pids)) - before) / len(mail))
+    def measure(filters: dict[str, tuple[Postfix, Sequence[int]]]) -> None:
+        """In turns, since Postfix's own cost drifts by more than the filters differ."""
+        seconds, cpu, order = Counter(), Counter(), list(filters)
+        for postfix, _ in filters.values():
+            offer(postfix, mail[:WARM_UP])
+        for start in range(0, len(mail), TURN):
+            for name in order:
+                postfix, pids = filters[name]
+                cpu[name] -= sum(map(cpu_seconds, pids))
+                seconds[name] += offer(postfix, mail[start : start + TURN])
+                time.sleep(1)  # for work that is put off, so that it does not slow the other filter
+                cpu[name] += sum(map(cpu_seconds, pids))
+            order.reverse()
+        for name in filters:
+            found[name].append((len(mail) / seconds[name], 1000 * cpu[name] / len(mail)))
 
     for number in range(rounds):
-        with idle_filter(postfix) as pids:
-            measure(IDLE, pids)
-        with Serve(site) as serve:
-            measure("Sekisho", [serve.process.pid])
+        with idle_filter(theirs) as pids, Serve(site) as serve:
+            measure({IDLE: (theirs, pids), "Sekisho": (ours, [serve.process.pid])})
             if number == 0:
                 bypass.start(site, "benchmark", "to time the proxy alone", 60)
                 time.sleep(1.5)
-                measure("Sekisho with checking bypassed, one run", [serve.process.pid])
+                measure({"Sekisho with checking bypassed, one run": (ours, [serve.process.pid])})
                 bypass.stop(site, "benchmark")
-    return {name: (statistics.median(rates[name]), statistics.median(costs[name])) for name in rates}
+    return found
+
+
+def filter_rows(name: str, found: dict[str, list[tuple[float, float]]]) -> Iterator[Row]:
+    for filter_name, rounds in found.items():
+        rate, cost = map(statistics.median, zip(*rounds, strict=True))
+        shares = [
+            f"{ours / theirs:.0%}" for (ours, _), (theirs, _) in zip(found["Sekisho"], rounds, strict=False)
+        ]
+        yield [name, filter_name, f"{rate:.0f}", ", ".join(shares), f"{cost:.2f}"]
 
 
 def delay_and_memory(postfix: Postfix, kind: Kind, rate: float) -> None:
@@ -146,26 +166,18 @@ def main() -> None:
                 ["Mail", "Milter", "CPU for each message, ms", "Ratio", "Note"],
                 [row for kind in every for row in milter_rows(work, postfix, kind)],
             )
-        with Postfix(sink, "filter", "delay_logging_resolution_limit = 4\n") as postfix:
+        timed = "delay_logging_resolution_limit = 4\n"
+        with Postfix(sink, "filter", timed) as postfix, Postfix(sink, "filter", timed) as other:
             rounds = 1 if options.quick else ROUNDS
-            figures = {small.name: as_filter(postfix, small, rounds)}
-            figures |= {kind.name: as_filter(postfix, kind, 1) for kind in others}
+            figures = {small.name: as_filter(postfix, other, small, rounds)}
+            figures |= {kind.name: as_filter(postfix, other, kind, 1) for kind in others}
             harness.table(
                 f"As a content filter; for {small.name}, the median of {rounds}",
-                [
-                    "Mail",
-                    "Filter",
-                    "Messages a second",
-                    "Sekisho's share of it",
-                    "The filter's CPU for each, ms",
-                ],
-                [
-                    [mail, name, f"{rate:.0f}", f"{filters['Sekisho'][0] / rate:.0%}", f"{cost:.2f}"]
-                    for mail, filters in figures.items()
-                    for name, (rate, cost) in filters.items()
-                ],
+                ["Mail", "Filter", "Messages a second", "Sekisho's share, each round", "CPU for each, ms"],
+                [row for name, found in figures.items() for row in filter_rows(name, found)],
             )
-            delay_and_memory(postfix, small, figures[small.name]["Sekisho"][0] / 2)
+            rate = statistics.median(rate for rate, _ in figures[small.name]["Sekisho"])
+            delay_and_memory(postfix, small, rate / 2)
 
 
 if __name__ == "__main__":
