@@ -106,12 +106,12 @@ def list_models(json: JsonOption = False) -> None:
 @app.command()
 def restore() -> None:
     """Make the previous model live again. A second call undoes the first."""
-    from sekisho.detect.model import layout
+    from sekisho.detect.model import is_outdated
     from sekisho.detect.progress import MODEL
     from sekisho.store import audit, models
 
     site = open_site()
-    if any(info.meta.get("layout") != layout() for info in models.versions(site, MODEL)[1:]):
+    if any(is_outdated(info.meta) for info in models.versions(site, MODEL)[1:]):
         raise SekishoError("the previous model was made by another version of Sekisho, so the live one stays")
     version = models.restore_previous(site, MODEL)
     audit.record(site, operator(), "restore-model", detail=f"version {version}")

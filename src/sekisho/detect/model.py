@@ -41,7 +41,7 @@ class Model:
 
     @classmethod
     def from_stored(cls, stored: StoredModel, settings: Settings) -> "Model":
-        if stored.meta.get("layout") != layout():
+        if is_outdated(stored.meta):
             raise SekishoError(
                 "the model was made by another version of Sekisho; run `sekisho train` to rebuild it"
             )
@@ -85,6 +85,11 @@ class Model:
 
 def layout() -> str:
     return _digest([FORMAT, SIGNALS, KINDS])
+
+
+def is_outdated(meta: dict[str, Any]) -> bool:
+    """Whether another version of Sekisho laid out the model, so that this one cannot read it."""
+    return meta.get("layout") != layout()
 
 
 def basis(settings: Settings) -> str:

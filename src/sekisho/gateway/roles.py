@@ -102,9 +102,9 @@ def is_model_outdated(site: Site) -> bool:
     """Whether another version of Sekisho made the live model. Outside mail waits until it is rebuilt."""
     with contextlib.suppress(SekishoError), contextlib.closing(site):
         if known := models.versions(site, MODEL):
-            from sekisho.detect.model import layout  # it starts numba
+            from sekisho.detect.model import is_outdated  # it starts numba
 
-            return known[0].meta.get("layout") != layout()
+            return is_outdated(known[0].meta)
     return False
 
 

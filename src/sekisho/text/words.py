@@ -29,23 +29,21 @@ def normalize(text: str) -> str:
     return _UNSTABLE.sub(lambda stretch: unicodedata.normalize("NFKC", stretch[0]), text).casefold()
 
 
-def spaced(text: str) -> str:
-    """The `words` with spaces between them, for callers that need no list."""
-    return text.encode().translate(_ASCII).decode() if text.isascii() else " ".join(words(text))
-
-
 def words(text: str) -> list[str]:
     """The normalized words of the text, in order, without punctuation."""
+    return spaced(text).split()
+
+
+def spaced(text: str) -> str:
+    """The `words` with spaces between them, for callers that need no list."""
     if text.isascii():
-        return spaced(text).split()
+        return text.encode().translate(_ASCII).decode()
     text = INVISIBLE.sub("", normalize(text)).replace("_", " ").replace("\r", "")
     # Japanese mail is wrapped by width, in the middle of words.
     pieces = _RUN.split(_WRAP.sub("", text))
-    if len(pieces) == 1:
-        return _WORD.findall(text)
     pieces[::2] = map(" ".join, map(_WORD.findall, pieces[::2]))
     pieces[1::2] = map(_tagger(), pieces[1::2])
-    return " ".join(pieces).split()
+    return " ".join(pieces).replace("\n", " ")  # MeCab ends each run with a line feed
 
 
 @cache

@@ -6,7 +6,7 @@ import numpy as np
 
 from sekisho.detect.signals.likeness import TEXT, Probe, call_up, compare
 from sekisho.detect.signals.memory import Tables, pair
-from sekisho.detect.signals.names import names_of
+from sekisho.detect.signals.names import names_of, telling
 from sekisho.detect.signals.standing import LOOKED_AT, Row, Target
 from sekisho.detect.signals.terms import MENTIONED, term_of
 from sekisho.jit import jit
@@ -27,8 +27,7 @@ Clues = tuple[Hashes, int]  # of each kind in turn, and where the company's begi
 @lru_cache(maxsize=5000)
 def clues_of(address: str, display_name: str, is_private: bool) -> Clues:
     names = names_of(address, display_name)
-    person = [piece for piece in names.pieces if len(piece.encode()) > 4]
-    company = [] if is_private else [piece for piece in names.company_pieces if len(piece.encode()) > 4]
+    person, company = telling(names.pieces), [] if is_private else telling(names.company_pieces)
     return hash_words([address, *person, *company]), 1 + len(person)
 
 

@@ -78,6 +78,11 @@ def names_of(address: str, display_name: str) -> Names:
     )
 
 
+def telling(pieces: frozenset[str]) -> list[str]:
+    """Those that are too long to match by chance."""
+    return [piece for piece in pieces if len(piece.encode()) > 4]
+
+
 def longest_shared(pieces: frozenset[str], others: frozenset[str]) -> int:
     """In bytes, so that a name of two kanji weighs as much as one of six letters."""
     shared = pieces & others

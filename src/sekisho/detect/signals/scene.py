@@ -13,7 +13,7 @@ from rapidfuzz.distance import OSA, Prefix
 
 from sekisho.detect.record import TO, Addressee
 from sekisho.detect.signals.candidates import LIKELIEST
-from sekisho.detect.signals.columns import COLUMN, SIGNALS, Rows, derive
+from sekisho.detect.signals.columns import COLUMN, SIGNALS, SORT_PROFILE, Rows, derive
 from sekisho.detect.signals.context import Context
 from sekisho.detect.signals.enclosures import FILE, Enclosure
 from sekisho.detect.signals.hearsay import clues_of
@@ -28,6 +28,7 @@ from sekisho.mail.organizations import INTERNAL, Organizations
 
 FELLOWS = 6  # how many of the other recipients are looked at closely
 _FILE = slice(COLUMN[FILE[0]], COLUMN[FILE[-1]] + 1)
+_WORDS = slice(SORT_PROFILE.index("fresh_words"), SORT_PROFILE.index("all_words") + 1)
 _UNKNOWN = np.full((1, len(SIGNALS)), nan, np.float32)
 Signals = tuple[float, ...]
 
@@ -62,7 +63,9 @@ class Scene:
         self._uses, self._sent = sum(self.contacts.values()), knowledge.count(pair(sender, OUTWARD))
         inside, new, private, business, *rivals = profiled.tolist()
         self._sorts = (*inside, *new, *business, *private), (*inside, *new, *private, *business)
-        self._rivals = [(organizations[at], row[2:4]) for at, row in zip(book[:RIVALS], rivals, strict=True)]
+        self._rivals = [
+            (organizations[at], row[_WORDS]) for at, row in zip(book[:RIVALS], rivals, strict=True)
+        ]
         self._general = (*self.context.style, *self._about_sender(inside[0]))
         queries = map(file_query, reading.record.files, reading.files)
         self._files = [Enclosure(t, cutoff, sender, query) for query in queries]

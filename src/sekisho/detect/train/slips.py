@@ -12,7 +12,7 @@ from sekisho.detect.record import CC, TO, Addressee, Record
 from sekisho.detect.signals.knowledge import Knowledge
 from sekisho.detect.signals.likeness import SENDERS_EXTERNAL
 from sekisho.detect.signals.memory import OUTWARD, pair
-from sekisho.detect.signals.names import names_of
+from sekisho.detect.signals.names import names_of, telling
 from sekisho.detect.signals.scene import Scene, external
 from sekisho.detect.signals.terms import Channel, fact, term
 from sekisho.learn.postings import DOCUMENT_MASK, span
@@ -98,9 +98,7 @@ class Simulator:
                 (entry, uses) for entry, uses in similar if entry.address[:typed] == meant.address[:typed]
             ]
             if typed == 3 and not offered:
-                names = {
-                    piece for piece in names_of(meant.address, meant.name).pieces if len(piece.encode()) > 4
-                }
+                names = set(telling(names_of(meant.address, meant.name).pieces))
                 offered = [(e, uses) for e, uses in self._book if names & names_of(e.address, e.name).pieces]
             if offered and (typed > 1 or self._random.random() < 0.3):
                 return self._instead(meant, self._pick(offered))
@@ -152,7 +150,7 @@ class Simulator:
         domain = registered_domain(meant.address.rpartition("@")[2])
         name, _, suffix = domain.partition(".")
         if len(name) < 3 or not (
-            organization in (INTERNAL, meant.address) or self._memory.count(fact(organization), self._cutoff)
+            organization in (INTERNAL, meant.address) or self._scene.knowledge.count(fact(organization))
         ):
             return None
         if self._random.random() < 0.2 and suffix in _SUFFIXES:
@@ -242,7 +240,7 @@ class Simulator:
         if (
             address == meant.address
             or self._of(address) == INTERNAL
-            or self._memory.count(fact(address), self._cutoff)
+            or self._scene.knowledge.count(fact(address))
         ):
             return None
         return self._instead(meant, Addressee(address, meant.name if self._random.random() < 0.3 else ""))
